@@ -1,0 +1,191 @@
+// Package survey reads a directory once and keeps its outline: what each file
+// holds, where the history is broken, and which states it can still give.
+// Verification, replay and the planners all work from that outline.
+package survey
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"math"
+	"slices"
+
+	"github.com/zklog/zklog/pkg/datadir"
+	"github.com/zklog/zklog/pkg/txn"
+	"github.com/zklog/zklog/pkg/txnlog"
+)
+
+// NoLimit is a record length limit that marks nothing.
+const NoLimit = math.MaxInt32
+
+// Survey is the outline of a directory.
+type Survey struct {
+	Dir *datadir.Dir
+	// Logs and Snapshots are in zxid order, and include misplaced files that
+	// have no namesake in their place.
+	Logs      []*Log
+	Snapshots []*Snapshot
+	// StrayLogs and StraySnapshots are no part of the history.
+	StrayLogs      []*Log
+	StraySnapshots []*Snapshot
+
+	// Seams lie between the runs of Logs, and before and after them all.
+	Seams []*Seam
+	// breaks are the Seams that a state cannot be carried across.
+	breaks []*Seam
+	// Last is the highest zxid in Logs.
+	Last txn.Zxid
+}
+
+// Read surveys every byte of a directory. Records longer than limit are marked.
+func Read(ctx context.Context, dir *datadir.Dir, limit int) (*Survey, error) {
+	return Retry(dir, func(dir *datadir.Dir) (*Survey, error) { return read(ctx, dir, limit) })
+}
+
+// Retry runs an operation again on a fresh listing when a file has gone since
+// it was listed, as it does when a live server purges.
+func Retry[T any](dir *datadir.Dir, operation func(*datadir.Dir) (T, error)) (T, error) {
+	for attempt := 0; ; attempt++ {
+		result, err := operation(dir)
+		if !errors.Is(err, fs.ErrNotExist) || attempt == 20 {
+			return result, err
+		}
+		if dir, err = dir.Relist(); err != nil {
+			return result, err
+		}
+	}
+}
+
+func read(ctx context.Context, dir *datadir.Dir, limit int) (*Survey, error) {
+	snapshots, straySnapshots := Unchecked(history(dir, datadir.Snapshot)), Unchecked(ofKind(dir.Strays, datadir.Snapshot))
+	if err := checkAll(ctx, slices.Concat(snapshots, straySnapshots)); err != nil {
+		return nil, err
+	}
+	if !dir.Loose() {
+		for _, s := range slices.Concat(snapshots, straySnapshots) {
+			s.rejectMisnamed()
+		}
+	}
+	// On a live server, logs listed now hold all that those snapshots do.
+	now, err := dir.Relist()
+	if err != nil {
+		return nil, err
+	}
+	files := history(now, datadir.Log)
+	logs, err := ReadLogs(ctx, slices.Concat(files, ofKind(now.Strays, datadir.Log)), limit)
+	if err != nil {
+		return nil, err
+	}
+	s := New(now, logs[:len(files)], slices.DeleteFunc(snapshots, func(s *Snapshot) bool { return s.InProgress }))
+	s.StrayLogs, s.StraySnapshots = logs[len(files):], straySnapshots
+	return s, nil
+}
+
+func ofKind(files []datadir.File, kind datadir.Kind) []datadir.File {
+	return slices.DeleteFunc(slices.Clone(files), func(f datadir.File) bool { return f.Kind != kind })
+}
+
+func history(dir *datadir.Dir, kind datadir.Kind) []datadir.File {
+	files := ofKind(slices.Concat(dir.Logs, dir.Snapshots), kind)
+	for _, file := range ofKind(dir.Misplaced, kind) {
+		if _, stray := datadir.ParseName(file.Path); !stray && !slices.ContainsFunc(files, func(f datadir.File) bool { return f.Name() == file.Name() }) {
+			files = append(files, file)
+		}
+	}
+	slices.SortStableFunc(files, func(a, b datadir.File) int { return cmp.Compare(a.Zxid, b.Zxid) })
+	return files
+}
+
+// New joins what is known of some logs and snapshots.
+func New(dir *datadir.Dir, logs []*Log, snapshots []*Snapshot) *Survey {
+	s := &Survey{Dir: dir, Logs: logs, Snapshots: snapshots}
+	if dir.Loose() {
+		// The user's files go by what they hold, whatever they are called.
+		slices.SortStableFunc(logs, func(a, b *Log) int { return cmp.Compare(cmp.Or(a.Whole.First, a.Zxid), cmp.Or(b.Whole.First, b.Zxid)) })
+	}
+	seam := &Seam{}
+	for _, log := range logs {
+		for _, segment := range log.Segments {
+			if segment.Fault != nil {
+				seam.Faults = append(seam.Faults, segment.Fault)
+				continue
+			}
+			seam.Next = segment.Run
+			s.addSeam(seam)
+			s.Last = max(s.Last, segment.Run.Last)
+			seam = &Seam{Previous: segment.Run}
+		}
+	}
+	s.addSeam(seam)
+	return s
+}
+
+// Records returns the number of whole transactions.
+func (s *Survey) Records() (n int64) {
+	for _, log := range s.Logs {
+		n += log.Whole.Count
+	}
+	return n
+}
+
+// First returns the zxid of the first whole transaction, or 0.
+func (s *Survey) First() txn.Zxid {
+	if run := s.Seams[0].Next; run != nil {
+		return run.First
+	}
+	return 0
+}
+
+// Runs yields the runs of all logs in order.
+func (s *Survey) Runs(yield func(*Run) bool) {
+	for _, seam := range s.Seams {
+		if seam.Next != nil && !yield(seam.Next) {
+			return
+		}
+	}
+}
+
+// Has reports whether the logs hold a whole transaction with this zxid.
+func (s *Survey) Has(zxid txn.Zxid) bool {
+	for run := range s.Runs {
+		if run.First <= zxid && zxid <= run.Last {
+			return true
+		}
+	}
+	return false
+}
+
+// Before returns the highest zxid in the logs that is below the given one, or 0.
+func (s *Survey) Before(zxid txn.Zxid) (before txn.Zxid) {
+	for run := range s.Runs {
+		if run.First < zxid {
+			before = max(before, min(run.Last, zxid-1))
+		}
+	}
+	return before
+}
+
+// Parts returns the stretches of the logs that hold the transactions above
+// after, up to and including upTo.
+func (s *Survey) Parts(after, upTo txn.Zxid) (parts []txnlog.Part) {
+	for run := range s.Runs {
+		if run.Last > after && run.First <= upTo {
+			parts = append(parts, run.Part())
+		}
+		if run.Last >= upTo {
+			break
+		}
+	}
+	return parts
+}
+
+// NewestSound returns the sound snapshot with the highest name, or nil.
+func (s *Survey) NewestSound() *Snapshot {
+	for _, snapshot := range slices.Backward(s.Snapshots) {
+		if snapshot.Sound() {
+			return snapshot
+		}
+	}
+	return nil
+}
