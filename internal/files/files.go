@@ -3,6 +3,7 @@
 package files
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -12,14 +13,15 @@ import (
 	"syscall"
 )
 
-// Create makes an empty file with the owner and mode of model. If that is a
-// folder, the file gets its owner, and its permissions to read.
-func Create(path, model string) (*os.File, error) {
+// create makes an empty file with the owner and mode of model. If that is a
+// folder, the file gets its owner, and its permissions to read. The owner can
+// always write, as a server overwrites a snapshot of the same name.
+func create(path, model string) (*os.File, error) {
 	like, err := os.Stat(model)
 	if err != nil {
 		return nil, err
 	}
-	mode := like.Mode().Perm()
+	mode := like.Mode().Perm() | 0o200
 	if like.IsDir() {
 		mode &= 0o644
 	}
@@ -31,6 +33,48 @@ func Create(path, model string) (*os.File, error) {
 		return nil, errors.Join(err, file.Close(), os.Remove(path))
 	}
 	return file, nil
+}
+
+// Publish writes a file like model under a temporary name, syncs it and renames
+// it, so that path never holds a part of it.
+func Publish(path, model string, write func(*os.File) error) error {
+	staged := filepath.Join(filepath.Dir(path), "zklog-unfinished")
+	if err := os.RemoveAll(staged); err != nil {
+		return err
+	}
+	file, err := create(staged, model)
+	if err != nil {
+		return err
+	}
+	if err = write(file); err == nil {
+		err = file.Sync()
+	}
+	if err = cmp.Or(err, file.Close()); err == nil {
+		err = os.Rename(staged, path)
+	}
+	if err != nil {
+		return errors.Join(err, os.Remove(staged))
+	}
+	return SyncDir(filepath.Dir(path))
+}
+
+// Bytes returns the function for Publish that writes p.
+func Bytes(p []byte) func(*os.File) error {
+	return func(file *os.File) error {
+		_, err := file.Write(p)
+		return err
+	}
+}
+
+// Adopt gives paths the owner of model.
+func Adopt(model string, paths ...string) error {
+	like, err := os.Stat(model)
+	for _, path := range paths {
+		if err == nil {
+			err = giveOwner(path, like)
+		}
+	}
+	return err
 }
 
 // MkdirAll makes a folder and any missing parents, each with the owner of the

@@ -3,9 +3,12 @@
 package files
 
 import (
+	"errors"
 	"io/fs"
 	"os"
 	"syscall"
+
+	"golang.org/x/sys/unix"
 )
 
 func giveOwner(path string, like fs.FileInfo) error {
@@ -20,4 +23,24 @@ func giveOwner(path string, like fs.FileInfo) error {
 		return nil
 	}
 	return err
+}
+
+// BelongsToRoot reports whether root owns a path.
+func BelongsToRoot(path string) bool {
+	var stat unix.Stat_t
+	return unix.Stat(path, &stat) == nil && stat.Uid == 0
+}
+
+// Links returns the number of names that a file has.
+func Links(info fs.FileInfo) int { return int(info.Sys().(*syscall.Stat_t).Nlink) }
+
+// Allocated returns the bytes that a file takes on disk.
+func Allocated(info fs.FileInfo) int64 { return info.Sys().(*syscall.Stat_t).Blocks * 512 }
+
+// Writable returns the error that changing a path would meet, if it exists.
+func Writable(path string) error {
+	if err := unix.Access(path, unix.W_OK); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return &fs.PathError{Op: "write to", Path: path, Err: err}
+	}
+	return nil
 }

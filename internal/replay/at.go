@@ -107,7 +107,7 @@ func (s *search) run(ctx context.Context) (*State, error) {
 		switch {
 		case from != nil && from.Reach(from.Zxid) > target:
 			reason = cmp.Or(reason, because("%s is fuzzy up to %s, and no older start leads here", from.Name(), from.Reach(from.Zxid)))
-		case from != nil && !from.HasDigest && target < s.provenFrom(i, history):
+		case from != nil && target < from.ExactFrom(s.successor(i, history)):
 			unproven = cmp.Or(unproven, from)
 		default:
 			if err := s.play(ctx, state, history, target); err != nil || s.accepts(state) {
@@ -149,13 +149,9 @@ func (s *search) start(ctx context.Context, i int) (*State, error) {
 	return state, err
 }
 
-// provenFrom returns from where on snapshot i, which has no digest section, is
-// surely not fuzzy: a server writes one snapshot at a time.
-func (s *search) provenFrom(i int, history *survey.Survey) txn.Zxid {
-	from := s.snapshots[i]
+// successor returns the name of the snapshot after i, or the end of the logs.
+func (s *search) successor(i int, history *survey.Survey) txn.Zxid {
 	switch {
-	case from.Zxid == 0 && from.MaxZxid == 0 && from.Sessions == 0:
-		return 0
 	case i+1 < len(s.snapshots) && s.point.Zxid != txnlog.End:
 		return s.snapshots[i+1].Zxid
 	case len(txnlog.Between(s.dir.Logs, 0, s.point.Zxid)) < len(s.dir.Logs):

@@ -25,6 +25,21 @@ type Log struct {
 	Oversized, Modern Marks
 }
 
+// Runs returns the log's runs, in the order of the file.
+func (l *Log) Runs() (runs []*Run) {
+	for _, segment := range l.Segments {
+		if segment.Run != nil {
+			runs = append(runs, segment.Run)
+		}
+	}
+	return runs
+}
+
+// Misnamed reports whether the log starts with another zxid than it is named for.
+func (l *Log) Misnamed() bool {
+	return len(l.Segments) > 0 && l.Segments[0].Run != nil && l.Whole.First != l.Zxid
+}
+
 // Segment is either a Run or a Fault.
 type Segment struct {
 	Run   *Run

@@ -55,7 +55,7 @@ func (s *Survey) addSeam(seam *Seam) {
 }
 
 // judgeOpenEnd decides for the end of an epoch or of the logs, where no zxid
-// shows a loss. The signs are damage, and snapshots that hold more.
+// shows a loss. The signs are damage, later names, and snapshots that hold more.
 func (s *Survey) judgeOpenEnd(seam *Seam) {
 	limit, reached := ^txn.Zxid(0), seam.After
 	if seam.Next != nil {
@@ -72,6 +72,11 @@ func (s *Survey) judgeOpenEnd(seam *Seam) {
 		}
 		if fault.Folded > 0 {
 			reached = max(reached, fault.Log.Whole.Last)
+		}
+	}
+	for _, log := range s.withoutRecords {
+		if log.Zxid <= limit && log.Zxid.Counter() > 1 {
+			reached = max(reached, log.Zxid-1)
 		}
 	}
 	for _, snapshot := range s.Snapshots {

@@ -60,6 +60,16 @@ func (s *Snapshot) Held() txn.Zxid {
 	return s.Reach(name)
 }
 
+// ExactFrom returns from where on the snapshot, with the logs, surely gives the
+// exact state. Without a digest section it may be fuzzy up to next, the name of
+// the snapshot after it or else the end of the logs, as a server writes one at a time.
+func (s *Snapshot) ExactFrom(next txn.Zxid) txn.Zxid {
+	if s.HasDigest || s.Zxid == 0 && s.MaxZxid == 0 && s.Sessions == 0 {
+		return s.Reach(s.Zxid)
+	}
+	return max(s.Reach(s.Zxid), next)
+}
+
 // Read opens the snapshot for use, which must read it to its end, and records
 // the outcome. It returns an error only if the fault is not the file's.
 func (s *Snapshot) Read(ctx context.Context, use func(*snapshot.Reader) error) error {

@@ -33,14 +33,15 @@ type Survey struct {
 	// Seams lie between the runs of Logs, and before and after them all.
 	Seams []*Seam
 	// breaks are the Seams that a state cannot be carried across.
-	breaks []*Seam
+	breaks         []*Seam
+	withoutRecords []*Log
 	// Last is the highest zxid in Logs.
 	Last txn.Zxid
 }
 
 // Read surveys every byte of a directory. Records longer than limit are marked.
 func Read(ctx context.Context, dir *datadir.Dir, limit int) (*Survey, error) {
-	return Retry(dir, func(dir *datadir.Dir) (*Survey, error) { return read(ctx, dir, limit) })
+	return Retry(dir, func(dir *datadir.Dir) (*Survey, error) { return new(Survey).Reread(ctx, dir, limit) })
 }
 
 // Retry runs an operation again on a fresh listing when a file has gone since
@@ -57,29 +58,65 @@ func Retry[T any](dir *datadir.Dir, operation func(*datadir.Dir) (T, error)) (T,
 	}
 }
 
-func read(ctx context.Context, dir *datadir.Dir, limit int) (*Survey, error) {
-	snapshots, straySnapshots := Unchecked(history(dir, datadir.Snapshot)), Unchecked(ofKind(dir.Strays, datadir.Snapshot))
-	if err := checkAll(ctx, slices.Concat(snapshots, straySnapshots)); err != nil {
+// Reread surveys a directory that is imagined from s's, and reads only the
+// files that differ.
+func (s *Survey) Reread(ctx context.Context, dir *datadir.Dir, limit int) (*Survey, error) {
+	files := history(dir, datadir.Snapshot)
+	snapshots := Unchecked(slices.Concat(files, ofKind(dir.Strays, datadir.Snapshot)))
+	known := byPath(slices.Concat(s.Snapshots, s.StraySnapshots), func(s *Snapshot) *datadir.File { return &s.File })
+	for i, snapshot := range snapshots {
+		snapshots[i] = cmp.Or(known(snapshot.File), snapshot)
+	}
+	if err := checkAll(ctx, snapshots); err != nil {
 		return nil, err
 	}
 	if !dir.Loose() {
-		for _, s := range slices.Concat(snapshots, straySnapshots) {
+		for _, s := range snapshots {
 			s.rejectMisnamed()
 		}
 	}
+	snapshots, straySnapshots := snapshots[:len(files):len(files)], snapshots[len(files):]
 	// On a live server, logs listed now hold all that those snapshots do.
 	now, err := dir.Relist()
 	if err != nil {
 		return nil, err
 	}
-	files := history(now, datadir.Log)
-	logs, err := ReadLogs(ctx, slices.Concat(files, ofKind(now.Strays, datadir.Log)), limit)
+	files = history(now, datadir.Log)
+	logs, err := s.rereadLogs(ctx, slices.Concat(files, ofKind(now.Strays, datadir.Log)), limit)
 	if err != nil {
 		return nil, err
 	}
-	s := New(now, logs[:len(files)], slices.DeleteFunc(snapshots, func(s *Snapshot) bool { return s.InProgress }))
-	s.StrayLogs, s.StraySnapshots = logs[len(files):], straySnapshots
-	return s, nil
+	fresh := New(now, logs[:len(files)], slices.DeleteFunc(snapshots, func(s *Snapshot) bool { return s.InProgress }))
+	fresh.StrayLogs, fresh.StraySnapshots = logs[len(files):], straySnapshots
+	return fresh, nil
+}
+
+func (s *Survey) rereadLogs(ctx context.Context, files []datadir.File, limit int) ([]*Log, error) {
+	known := byPath(slices.Concat(s.Logs, s.StrayLogs), func(l *Log) *datadir.File { return &l.File })
+	read, err := ReadLogs(ctx, slices.DeleteFunc(slices.Clone(files), func(f datadir.File) bool { return known(f) != nil }), limit)
+	logs := make([]*Log, len(files))
+	for i, file := range files {
+		if logs[i] = known(file); logs[i] == nil {
+			logs[i], read = read[0], read[1:]
+		}
+	}
+	return logs, err
+}
+
+// byPath returns a function that finds what was read of a file as it is on disk.
+func byPath[T any](items []*T, fileOf func(*T) *datadir.File) func(datadir.File) *T {
+	index := map[string]*T{}
+	for _, item := range items {
+		if file := fileOf(item); file.Substitute == nil {
+			index[file.Path] = item
+		}
+	}
+	return func(file datadir.File) *T {
+		if file.Substitute != nil {
+			return nil
+		}
+		return index[file.Path]
+	}
 }
 
 func ofKind(files []datadir.File, kind datadir.Kind) []datadir.File {
@@ -106,6 +143,9 @@ func New(dir *datadir.Dir, logs []*Log, snapshots []*Snapshot) *Survey {
 	}
 	seam := &Seam{}
 	for _, log := range logs {
+		if log.Whole.Count == 0 && !dir.Loose() {
+			s.withoutRecords = append(s.withoutRecords, log)
+		}
 		for _, segment := range log.Segments {
 			if segment.Fault != nil {
 				seam.Faults = append(seam.Faults, segment.Fault)
@@ -188,4 +228,23 @@ func (s *Survey) NewestSound() *Snapshot {
 		}
 	}
 	return nil
+}
+
+// SnapshotAt returns the sound snapshot with this name, or nil.
+func (s *Survey) SnapshotAt(zxid txn.Zxid) *Snapshot {
+	for _, snapshot := range s.Snapshots {
+		if snapshot.Sound() && snapshot.Zxid == zxid {
+			return snapshot
+		}
+	}
+	return nil
+}
+
+// Newest returns the last whole transaction, or the name of the newest sound
+// snapshot where that is higher.
+func (s *Survey) Newest() txn.Zxid {
+	if snapshot := s.NewestSound(); snapshot != nil {
+		return max(s.Last, snapshot.Zxid)
+	}
+	return s.Last
 }

@@ -3,6 +3,7 @@
 package text
 
 import (
+	"bytes"
 	"encoding/binary"
 	"math/bits"
 	"strings"
@@ -100,6 +101,17 @@ func appendEscape(dst []byte, r rune) []byte {
 		return append(dst, '\\', 't')
 	}
 	return append(dst, '\\', 'u', hexDigits[r>>12&15], hexDigits[r>>8&15], hexDigits[r>>4&15], hexDigits[r&15])
+}
+
+// AppendWord appends p as it is if that is plainly one word, and otherwise quoted.
+func AppendWord(dst, p []byte) []byte {
+	if plain := plainPrefix(p); len(p) > 0 && bytes.IndexByte(p, ' ') < 0 && (plain == len(p) || !bytes.ContainsFunc(p[plain:], func(r rune) bool {
+		return r == '"' || r == '\\' || r == utf8.RuneError || !unicode.IsGraphic(r) || unicode.IsSpace(r)
+	})) {
+		return append(dst, p...)
+	}
+	dst, _ = AppendQuoted(dst, p)
+	return dst
 }
 
 // AppendSafe appends p with each control code and invalid byte spelled out,

@@ -2,8 +2,10 @@ package text
 
 import (
 	"encoding/binary"
+	"encoding/hex"
 	"fmt"
 	"math/bits"
+	"slices"
 	"strconv"
 	"time"
 
@@ -17,6 +19,15 @@ func AppendHex(dst []byte, v uint64) []byte {
 	dst = binary.BigEndian.AppendUint64(append(dst, '0', 'x'), hexWord(v>>32))
 	dst = binary.BigEndian.AppendUint64(dst, hexWord(v&0xffffffff))
 	return dst[:len(dst)-16+digits]
+}
+
+// AppendHexBytes appends 0x and two digits for each byte of p.
+func AppendHexBytes(dst, p []byte) []byte {
+	dst = slices.Grow(append(dst, '0', 'x'), 2*len(p))
+	for ; len(p) >= 4; p = p[4:] {
+		dst = binary.BigEndian.AppendUint64(dst, hexWord(uint64(binary.BigEndian.Uint32(p))))
+	}
+	return hex.AppendEncode(dst, p)
 }
 
 // hexWord spells a 32-bit value as eight digits, all at once.
@@ -75,3 +86,9 @@ func Count[T int | int64](n T, noun string) string {
 
 // Size returns a number of bytes in binary units.
 func Size(n int64) string { return humanize.IBytes(uint64(n)) }
+
+// Millis is a time in Unix milliseconds. In JSON it is UTC, in TimeLayout.
+type Millis int64
+
+// MarshalText gives the time in UTC.
+func (m Millis) MarshalText() ([]byte, error) { return new(Clock).Append(nil, int64(m)), nil }

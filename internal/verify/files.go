@@ -82,7 +82,7 @@ func (c *checker) checkLogs() {
 		}
 	}
 	for _, log := range c.Survey.Logs {
-		if first := log.Segments; !c.dir.Loose() && len(first) > 0 && first[0].Run != nil && first[0].Run.First != log.Zxid {
+		if !c.dir.Loose() && log.Misnamed() {
 			c.add(MisnamedLog, Error, log.Path, "its first zxid is %s, so its name should be %s", log.Whole.First, datadir.Log.Name(log.Whole.First))
 		}
 		if marks := log.Oversized; marks.Count > 0 {
@@ -170,11 +170,13 @@ func (c *checker) addGap(seam *survey.Seam) {
 }
 
 func (c *checker) checkEpochs() {
-	last := c.Survey.Last
-	if newest := c.Survey.NewestSound(); newest != nil {
-		last = max(last, newest.Zxid)
-	}
-	if path, failure := c.epochFailure(last); failure != "" {
+	if path, failure := epochFailure(c.dir, c.Server, c.Survey.Newest()); failure != "" {
 		c.add(EpochFile, Error, path, "an ensemble member fails to start with: %s", failure)
 	}
+}
+
+// EpochsFail reports whether the epoch files contradict the data or each other.
+func EpochsFail(s *survey.Survey, server *Server) bool {
+	_, failure := epochFailure(s.Dir, server, s.Newest())
+	return failure != ""
 }

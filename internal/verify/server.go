@@ -44,8 +44,12 @@ type Server struct {
 	// properties are Java's system properties.
 	properties map[string]string
 	// limit is the longest frame or value that it reads.
-	limit int
+	limit     int
+	maxBuffer int
 }
+
+// minSlack is the least that a server reads beyond jute.maxbuffer.
+const minSlack = 1024
 
 const (
 	keyMaxBuffer  = "jute.maxbuffer"
@@ -111,9 +115,8 @@ func (s *Server) parseLimit() (err error) {
 		}
 		return int(n)
 	}
-	const minSlack = 1024
 	maxBuffer := number(keyMaxBuffer, 0xfffff)
-	if s.limit = maxBuffer + minSlack; s.has(doublesLengthLimit) {
+	if s.maxBuffer, s.limit = maxBuffer, maxBuffer+minSlack; s.has(doublesLengthLimit) {
 		s.limit = maxBuffer + max(number(keyExtraSize, maxBuffer), minSlack)
 	}
 	return err
@@ -137,6 +140,9 @@ func (s *Server) enabled(key string, fallback bool) bool {
 
 // Limit returns the longest record that the server reads.
 func (s *Server) Limit() int { return s.limit }
+
+// RequestLimit returns the longest record that a client's request can lead to.
+func (s *Server) RequestLimit() int { return s.maxBuffer + minSlack }
 
 // WritesDigests reports whether the settings leave digests on.
 func (s *Server) WritesDigests() bool { return s.enabled(keyDigest, true) }

@@ -91,7 +91,7 @@ func (b *boot) run() {
 		return
 	}
 	b.readLogs(logs)
-	if path, failure := b.epochFailure(b.reached); failure != "" {
+	if path, failure := epochFailure(b.dir, b.Server, b.reached); failure != "" {
 		b.fail(filepath.Base(path), "%s", failure)
 	}
 }
@@ -257,14 +257,14 @@ func (b *boot) findLosses(start txn.Zxid, applied survey.Ranges) {
 
 // epochFailure returns the file that stops an ensemble member whose data ends at
 // a zxid, and its message. A member makes a missing file from that zxid.
-func (c *checker) epochFailure(last txn.Zxid) (path, failure string) {
-	if len(c.dir.Epochs) == 0 {
+func epochFailure(dir *datadir.Dir, server *Server, last txn.Zxid) (path, failure string) {
+	if len(dir.Epochs) == 0 {
 		return "", ""
 	}
 	values := map[string]int64{datadir.CurrentEpoch: int64(last.Epoch()), datadir.AcceptedEpoch: int64(last.Epoch())}
 	for _, name := range []string{datadir.CurrentEpoch, datadir.AcceptedEpoch} {
-		path = c.dir.Home(datadir.Snapshot, name)
-		if file := c.dir.Epoch(name); file != nil && !file.Valid {
+		path = dir.Home(datadir.Snapshot, name)
+		if file := dir.Epoch(name); file != nil && !file.Valid {
 			return path, fmt.Sprintf("Found %s in %s", cmp.Or(file.Text, "null"), path)
 		} else if file != nil {
 			values[name] = file.Value
@@ -273,7 +273,7 @@ func (c *checker) epochFailure(last txn.Zxid) (path, failure string) {
 			// The member died while it replaced the file, and will finish that.
 			pending, _ := os.ReadFile(path + ".tmp")
 			adopted, err := strconv.ParseInt(strings.TrimSpace(string(pending)), 10, 64)
-			if err != nil || adopted < int64(last.Epoch()) || !c.Server.has(adoptsEpochTemp) {
+			if err != nil || adopted < int64(last.Epoch()) || !server.has(adoptsEpochTemp) {
 				return path, fmt.Sprintf("The current epoch, %x, is older than the last zxid, %d", current, uint64(last))
 			}
 			values[datadir.CurrentEpoch] = adopted

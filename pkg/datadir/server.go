@@ -28,6 +28,19 @@ var ErrInUse = errors.New("in use")
 // Lock keeps other zklog processes from changing d's folders until unlock is
 // called. It fails with ErrInUse if one of them, or a server, is there already.
 func (d *Dir) Lock() (unlock func(), err error) {
+	if unlock, err = d.Exclude(); err != nil {
+		return nil, err
+	}
+	if server := FindServer(d.Folders()...); server != nil {
+		unlock()
+		return nil, fault.Refuse("%s is %w by process %d (%s); stop the server first, or work on a copy",
+			d.LogDir, ErrInUse, server.PID, server.Evidence)
+	}
+	return unlock, nil
+}
+
+// Exclude is Lock for a change that a running server does not mind.
+func (d *Dir) Exclude() (unlock func(), err error) {
 	var locks []*flock.Flock
 	unlock = func() {
 		for _, lock := range locks {
@@ -51,11 +64,6 @@ func (d *Dir) Lock() (unlock func(), err error) {
 			}
 			return nil, fault.Refuse("%s is %w by another zklog; wait for it to finish", folder, ErrInUse)
 		}
-	}
-	if server := FindServer(d.Folders()...); server != nil {
-		unlock()
-		return nil, fault.Refuse("%s is %w by process %d (%s); stop the server first, or work on a copy",
-			d.LogDir, ErrInUse, server.PID, server.Evidence)
 	}
 	return unlock, nil
 }

@@ -73,6 +73,9 @@ func (n Node) Name() []byte { return n.Path()[bytes.LastIndexByte(n.Path(), '/')
 // Data returns the node's data, which is nil for null.
 func (n Node) Data() []byte { return n.tree.data(n.tree.at(n.id)) }
 
+// DataLen returns the length of the data without visiting it.
+func (n Node) DataLen() int { return int(max(n.tree.at(n.id).dataLen, 0)) }
+
 // ACL returns the node's ACL, or nil if its snapshot lacked it.
 func (n Node) ACL() txn.ACL {
 	if acl := n.tree.at(n.id).acl; !acl.missing() {

@@ -127,7 +127,7 @@ func (t *Tree) prepareChange(op *txn.Op) (err error) {
 		}
 	}
 	switch {
-	case op.Type.Deletes() && slices.Contains([]string{"/", SystemRoot, quotaRoot, ConfigPath}, string(op.Path)):
+	case op.Type.Deletes() && IsBuiltIn(string(op.Path)):
 		return reject(txn.BadArguments, op.Path, "a server's own nodes cannot be deleted")
 	case op.Version != -1 && op.Version != version:
 		return reject(txn.BadVersion, op.Path, "its version is %d, not %d", version, op.Version)
@@ -171,6 +171,11 @@ func validID(scheme, id string) bool {
 		return false
 	}
 	return scheme != "" && id != ""
+}
+
+// IsBuiltIn reports whether a path is that of a node which every tree has.
+func IsBuiltIn(path string) bool {
+	return slices.Contains([]string{"/", SystemRoot, quotaRoot, ConfigPath}, path)
 }
 
 // ValidatePath returns why a server would not accept a path, or nil.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"math"
 	"math/rand/v2"
 	"os"
@@ -16,6 +15,7 @@ import (
 	"github.com/zklog/zklog/pkg/datadir"
 	"github.com/zklog/zklog/pkg/format"
 	"github.com/zklog/zklog/pkg/padding"
+	"github.com/zklog/zklog/pkg/tree"
 	"github.com/zklog/zklog/pkg/txn"
 )
 
@@ -113,7 +113,8 @@ func (a *Appender) Dir() *datadir.Dir { return a.dir }
 func (a *Appender) LastZxid() txn.Zxid { return a.last }
 
 // Append adds a record, encoded as by txn.Txn.Append. Its zxid must be the next
-// one, or the first of a later epoch. It is durable after Commit or Close.
+// one, or the first of a later epoch. It is durable after Commit or Close. The
+// first transaction ever brings an empty snapshot.0 with it.
 func (a *Appender) Append(payload []byte) error {
 	if len(payload) < txn.HeaderSize {
 		return errors.New("the record is shorter than a transaction header")
@@ -127,6 +128,13 @@ func (a *Appender) Append(payload []byte) error {
 		return fmt.Errorf("zxid %s is not above the last one, %s", zxid, a.last)
 	case !zxid.Follows(a.last) && !repeats && !a.isNew && !a.AllowGap:
 		return fmt.Errorf("zxid %s cannot follow %s: %w", zxid, a.last, ErrGap)
+	}
+	if a.isNew && zxid.IsFirst() {
+		// A server from 3.5 on refuses logs without a snapshot.
+		empty := func(file *os.File) error { return tree.New().WriteSnapshot(file) }
+		if err := a.publish(a.dir.Home(datadir.Snapshot, datadir.Snapshot.Name(0)), empty); err != nil {
+			return err
+		}
 	}
 	if a.rollAfter == 0 {
 		a.rollAfter = max(a.SnapCount/2+rand.IntN(max(a.SnapCount/2, 1)), 1)
@@ -166,31 +174,23 @@ func (a *Appender) openLog(zxid txn.Zxid) (err error) {
 // createLog gives a log its name only once it has its header, as a server does
 // not start on an empty one.
 func (a *Appender) createLog(zxid txn.Zxid) error {
-	path, model := a.dir.Home(datadir.Log, datadir.Log.Name(zxid)), a.dir.LogDir
-	if neighbours := slices.Concat(a.dir.Snapshots, a.dir.Logs); len(neighbours) > 0 {
-		model = neighbours[len(neighbours)-1].Path
-	}
-	staged := filepath.Join(a.dir.LogDir, "zklog-new-log")
-	if err := os.Remove(staged); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	file, err := files.Create(staged, model)
+	path := a.dir.Home(datadir.Log, datadir.Log.Name(zxid))
+	err := a.publish(path, func(file *os.File) error { return format.NewWriter(file, a.DBID).Flush() })
 	if err != nil {
 		return err
 	}
-	err = errors.Join(format.NewWriter(file, a.DBID).Flush(), files.SyncData(file), file.Close())
+	if a.file, err = os.OpenFile(path, os.O_RDWR, 0); err == nil {
+		a.writer, a.records = format.ResumeWriter(a.file, format.HeaderSize, format.HeaderSize), 0
+	}
+	return err
+}
+
+func (a *Appender) publish(path string, write func(*os.File) error) error {
+	err := files.Publish(path, a.dir.Model(path), write)
 	if err == nil {
-		err = os.Rename(staged, path)
+		a.made = append(a.made, path)
 	}
-	if err != nil {
-		return errors.Join(err, os.Remove(staged))
-	}
-	a.made = append(a.made, path)
-	if a.file, err = os.OpenFile(path, os.O_RDWR, 0); err != nil {
-		return err
-	}
-	a.writer, a.records = format.ResumeWriter(a.file, format.HeaderSize, format.HeaderSize), 0
-	return files.SyncDir(a.dir.LogDir)
+	return err
 }
 
 // Flush makes the records so far visible to readers, but not yet durable.

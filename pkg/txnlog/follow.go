@@ -44,6 +44,13 @@ type follower struct {
 // with what is written in its place.
 func (s Scanner[R]) Follow(ctx context.Context, dir *datadir.Dir, parts []Part, truncated func(txn.Zxid)) error {
 	f := &follower{dir: dir}
+	if n := len(parts); n > 0 && parts[n-1].Start > 0 {
+		// Starting within a log, learn the frame before, by which a cut is noticed.
+		learn := Scanner[struct{}]{Emit: func(b *Batch, _ *struct{}) error { f.note(b); return nil }}
+		if err := learn.Run(ctx, []Part{{File: parts[n-1].File, Stop: parts[n-1].Start}}); err != nil {
+			return err
+		}
+	}
 	emit, stopped := s.Emit, false
 	s.awaitTail = true
 	s.Emit = func(b *Batch, result *R) error {
@@ -52,12 +59,7 @@ func (s Scanner[R]) Follow(ctx context.Context, dir *datadir.Dir, parts []Part, 
 		stopped = errors.Is(err, ErrStop)
 		return err
 	}
-	s.OnError = func(b *Batch, err error) error {
-		if errors.Is(err, fs.ErrNotExist) {
-			return nil // purged since it was listed
-		}
-		return describe(b.Log, err)
-	}
+	s.OnError = SkipPurged
 	ticker := time.NewTicker(pollInterval)
 	defer ticker.Stop()
 	for {

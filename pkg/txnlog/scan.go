@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"math"
+	"os"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -269,6 +271,15 @@ func (s *scan[R]) emit(j *job[R]) error {
 		return s.OnError(&j.Batch, j.err)
 	}
 	return describe(j.Log, j.err)
+}
+
+// SkipPurged is an OnError that passes over a log which a live server has
+// deleted since it was listed.
+func SkipPurged(b *Batch, err error) error {
+	if _, gone := os.Lstat(b.Log.Path); errors.Is(err, fs.ErrNotExist) && gone != nil {
+		return nil
+	}
+	return describe(b.Log, err)
 }
 
 // describe names the file in an error that does not already.
