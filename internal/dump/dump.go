@@ -1,0 +1,139 @@
+// Package dump prints the wanted transactions of a directory, formatting them on
+// all cores.
+package dump
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+
+	"github.com/zklog/zklog/internal/filter"
+	"github.com/zklog/zklog/internal/render"
+	"github.com/zklog/zklog/pkg/datadir"
+	"github.com/zklog/zklog/pkg/format"
+	"github.com/zklog/zklog/pkg/txnlog"
+)
+
+// Options say what to print, and how.
+type Options struct {
+	Filter   filter.Filter
+	Observer filter.Observer
+	Lines    render.Lines
+	// Limit and Tail count transactions, and are negative for all.
+	Limit, Tail int64
+	Follow      bool
+}
+
+// batch is the text of some records, and where each ends.
+type batch struct {
+	lines *render.Lines
+	text  []byte
+	ends  []int
+}
+
+type printer struct {
+	Options
+	out io.Writer
+	// header is the one printed last, and count the records since then.
+	header       *format.Header
+	count, total int64
+}
+
+// Run prints the transactions. With Follow it returns when ctx is done.
+func Run(ctx context.Context, out io.Writer, dir *datadir.Dir, options Options) error {
+	p := &printer{Options: options, out: out}
+	scan := filter.Scan[batch]{Filter: p.Filter, Dir: dir, Observer: p.Observer, Reset: p.reset, Add: add, Emit: p.emit}
+	parts := scan.Parts()
+	var err error
+	if p.Tail >= 0 {
+		parts, err = p.tail(ctx, dir)
+	}
+	switch {
+	case err != nil || p.total == p.Limit:
+	case p.Follow:
+		err = scan.Follow(ctx, parts)
+	case p.Tail < 0:
+		err = scan.Run(ctx, parts)
+	}
+	if err != nil || p.Lines.Form == render.JSONForm {
+		return err
+	}
+	_, err = out.Write(render.Footer(p.count, p.total == p.Limit))
+	return err
+}
+
+func (p *printer) reset(b *batch) {
+	if b.lines == nil || cap(b.text) > 8<<20 {
+		b.lines, b.text = new(p.Lines), nil
+	}
+	b.text, b.ends = b.text[:0], b.ends[:0]
+}
+
+func add(b *batch, r *txnlog.Record) {
+	b.text = b.lines.Append(b.text, r)
+	b.ends = append(b.ends, len(b.text))
+}
+
+func (p *printer) emit(source *txnlog.Batch, b *batch) error {
+	if source.First && source.Header != (format.Header{}) {
+		if err := p.startFile(source.Header); err != nil {
+			return err
+		}
+	}
+	return p.write(b)
+}
+
+// startFile prints a header: for each file in ZooKeeper's own forms, as its tools
+// would, and otherwise only where it differs from the one before.
+func (p *printer) startFile(header format.Header) error {
+	var text []byte
+	switch {
+	case p.Lines.Form == render.JSONForm, p.Lines.Form == render.TextForm && p.header != nil && *p.header == header:
+		return nil
+	case p.Lines.Form != render.TextForm && p.header != nil:
+		text, p.count = render.Footer(p.count, false), 0
+	}
+	p.header = &header
+	_, err := p.out.Write(append(text, render.Header(header)...))
+	return err
+}
+
+func (p *printer) write(b *batch) error {
+	n := int64(len(b.ends))
+	if p.Limit >= 0 {
+		n = min(n, p.Limit-p.total)
+	}
+	if n > 0 {
+		if _, err := p.out.Write(b.text[:b.ends[n-1]]); err != nil {
+			return err
+		}
+	}
+	if p.count, p.total = p.count+n, p.total+n; p.total == p.Limit {
+		return txnlog.ErrStop
+	}
+	return nil
+}
+
+// tail prints the last records, and returns where following goes on.
+func (p *printer) tail(ctx context.Context, dir *datadir.Dir) ([]txnlog.Part, error) {
+	kept, rest, err := filter.Tail(ctx, p.Filter, dir, p.Observer, int(p.Tail))
+	var b batch
+	var record txnlog.Record
+	for i := 0; i < len(kept) && err == nil; {
+		log := kept[i].Log
+		if i == 0 || kept[i-1].Log != log {
+			err = p.startFile(kept[i].Header)
+		}
+		for p.reset(&b); i < len(kept) && kept[i].Log == log && len(b.text) < 256<<10; i++ {
+			if record.Log, record.Frame = log, kept[i].Frame; record.Decode(record.Frame.Payload) == nil {
+				add(&b, &record)
+			}
+		}
+		err = cmp.Or(err, p.write(&b))
+	}
+	if errors.Is(err, txnlog.ErrStop) {
+		err = nil
+	}
+	return rest, err
+}

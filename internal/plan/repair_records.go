@@ -1,0 +1,245 @@
+package plan
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"slices"
+
+	"github.com/zklog/zklog/internal/edit"
+	"github.com/zklog/zklog/internal/replay"
+	"github.com/zklog/zklog/internal/survey"
+	"github.com/zklog/zklog/internal/text"
+	"github.com/zklog/zklog/pkg/format"
+	"github.com/zklog/zklog/pkg/txn"
+	"github.com/zklog/zklog/pkg/txnlog"
+)
+
+// maxStretch is the most of one damaged stretch that is searched for records.
+const maxStretch = 128 << 20
+
+// mends gathers the patches of one kind, so that each log gets one step.
+type mends struct {
+	logs    []*survey.Log
+	patches map[*survey.Log][]edit.Patch
+	zxids   map[*survey.Log]survey.Ranges
+}
+
+func (m *mends) add(log *survey.Log, patch edit.Patch, zxids ...survey.Range) {
+	if m.patches == nil {
+		m.patches, m.zxids = map[*survey.Log][]edit.Patch{}, map[*survey.Log]survey.Ranges{}
+	}
+	if m.patches[log] == nil {
+		m.logs = append(m.logs, log)
+	}
+	m.patches[log], m.zxids[log] = append(m.patches[log], patch), append(m.zxids[log], zxids...)
+}
+
+// addFrame puts a whole frame where a remnant lies.
+func (m *mends) addFrame(log *survey.Log, remnant format.Remnant, payload []byte) {
+	frame, zxid := format.AppendFrame(nil, payload), txn.ZxidOf(payload)
+	m.add(log, edit.Patch{Offset: remnant.Offset, Length: int64(len(frame)), With: edit.Literal(frame)}, survey.Range{From: zxid, To: zxid})
+}
+
+// draft makes the steps. The reason has one verb, for the zxids.
+func (m *mends) draft(d *edit.Draft, reason string) {
+	for _, log := range m.logs {
+		d.Patch(log.Path, m.patches[log], reason, m.zxids[log].Merge())
+	}
+}
+
+// remnants returns what is left of the frames in a fault, with offsets in its file.
+func remnants(f *survey.Fault) ([]format.Remnant, error) {
+	if f.Opaque || f.Err != nil || f.Kind == format.EmptyLog || f.Kind == format.UnsupportedFormat || f.Kind == format.DirtyPadding {
+		return nil, nil
+	}
+	start, end := max(f.Offset, format.HeaderSize), f.End()
+	if f.AtEnd {
+		// The record may end in zeros, which the stretch leaves out.
+		end = max(end+64, start+int64(f.Declared)+format.Overhead)
+	}
+	if end = min(end, f.Log.Size, start+maxStretch); end <= start {
+		return nil, nil
+	}
+	content, _, err := f.Log.Open()
+	if err != nil {
+		return nil, err
+	}
+	defer content.Close()
+	stretch := make([]byte, end-start)
+	if _, err := content.ReadAt(stretch, start); err != nil && !errors.Is(err, io.EOF) {
+		return nil, err
+	}
+	found := format.Salvage(stretch)
+	for i := range found {
+		found[i].Offset += start
+	}
+	return found, nil
+}
+
+// fitsSeam reports whether a payload decodes, and comes between a zxid and the seam's end.
+func fitsSeam(payload []byte, after txn.Zxid, seam *survey.Seam) bool {
+	var t txn.Txn
+	return t.Decode(payload) == nil && t.Zxid > after && (seam.Next == nil || t.Zxid < seam.Next.First)
+}
+
+// rewrite drafts a whole frame for each remnant in a broken seam that accept takes.
+func (r *repairer) rewrite(seams []*survey.Seam, reason string, accept func(format.Remnant) bool) error {
+	var m mends
+	for _, seam := range seams {
+		after := seam.After
+		for _, f := range seam.Faults {
+			if !r.matters(f.Log) || f.Kind == format.TornTail && seam.UpTo == 0 {
+				continue // never acknowledged, and so perhaps in no other history
+			}
+			found, err := remnants(f)
+			if err != nil {
+				return err
+			}
+			for _, remnant := range found {
+				if accept(remnant) && fitsSeam(remnant.Payload, after, seam) {
+					after = remnant.Zxid()
+					m.addFrame(f.Log, remnant, remnant.Payload)
+				}
+			}
+		}
+	}
+	m.draft(r.Draft, reason)
+	return nil
+}
+
+// salvage rebuilds the bytes around records whose checksums still hold.
+func (r *repairer) salvage(context.Context) error {
+	for _, log := range r.s.Logs {
+		if len(log.Segments) > 0 && log.Segments[0].Fault != nil && log.Segments[0].Fault.Kind == format.BadHeader && r.matters(log) {
+			r.Draft.Patch(log.Path, []edit.Patch{{Length: format.HeaderSize, With: r.header()}}, "a new header")
+		}
+	}
+	return r.rewrite(r.s.Seams, "the frame of %s, whose checksum proves the record", func(remnant format.Remnant) bool { return remnant.Proven })
+}
+
+func (r *repairer) header() edit.Content {
+	header := format.Header{Version: format.Version}
+	for _, log := range r.s.Logs {
+		header.DBID = cmp.Or(log.Header.DBID, header.DBID)
+	}
+	return edit.Literal(header.Append(nil))
+}
+
+func (r *repairer) restamp(context.Context) error {
+	if !r.Restamp {
+		return nil
+	}
+	before := len(r.Draft.Steps)
+	err := r.rewrite(r.s.Breaks(), "a new checksum for the damaged bytes of %s", func(format.Remnant) bool { return true })
+	r.restamped = r.restamped || len(r.Draft.Steps) > before
+	return err
+}
+
+// correctBytes undoes single changed bytes. The checksum names candidates, and
+// the tree digest must hold with exactly one of them, and not without.
+func (r *repairer) correctBytes(ctx context.Context) error {
+	c := corrector{repairer: r, restorable: r.s.Restorable()}
+	for _, seam := range r.s.Seams {
+		if seam.UpTo != 0 {
+			if err := c.correct(ctx, seam); err != nil {
+				return err
+			}
+		}
+		if c.state != nil && seam.Next != nil {
+			c.pending = append(c.pending, seam.Next.Part())
+		}
+	}
+	c.draft(r.Draft, "one changed byte in %s, as checksum and digest prove")
+	return nil
+}
+
+// corrector carries one state through all the seams.
+type corrector struct {
+	*repairer
+	mends
+	restorable survey.Ranges
+	// state, once it has played pending, is that before the seam at hand.
+	state   *replay.State
+	pending []txnlog.Part
+}
+
+func (c *corrector) correct(ctx context.Context, seam *survey.Seam) error {
+	after := seam.After
+	for _, f := range seam.Faults {
+		found, err := remnants(f)
+		if err != nil {
+			return err
+		}
+		for _, remnant := range found {
+			if seam.Previous == nil && after == 0 && !f.Log.Zxid.IsFirst() {
+				after = f.Log.Zxid - 1
+			}
+			candidates := slices.DeleteFunc(remnant.Corrections(), func(p []byte) bool { return !fitsSeam(p, after, seam) || !txn.ZxidOf(p).Follows(after) })
+			if len(candidates) == 0 || !c.matters(f.Log) {
+				break
+			}
+			if err := c.advance(ctx, after); err != nil || c.state == nil {
+				return err
+			}
+			record := txnlog.Record{Log: &f.Log.File}
+			matches := func(p []byte) bool { return record.Decode(p) == nil && c.state.Tree.WouldMatch(&record.Txn) }
+			candidates = slices.DeleteFunc(candidates, func(p []byte) bool { return !matches(p) })
+			if len(candidates) != 1 || matches(remnant.Payload) || !matches(candidates[0]) {
+				break
+			}
+			c.addFrame(f.Log, remnant, candidates[0])
+			c.state.Apply(&record)
+			after = record.Zxid
+		}
+	}
+	if after == seam.After || seam.Next != nil && !seam.Next.First.Follows(after) {
+		c.state, c.pending = nil, nil
+	}
+	return nil
+}
+
+// advance sets state to that at a zxid, if the files can give it.
+func (c *corrector) advance(ctx context.Context, zxid txn.Zxid) (err error) {
+	switch {
+	case c.state != nil:
+		err, c.pending = c.state.Play(ctx, c.pending, zxid), nil
+	case zxid == 0:
+		c.state = replay.Empty()
+	case c.restorable.Contains(zxid):
+		if c.state, err = replay.At(ctx, c.s.Dir, replay.Point{Zxid: zxid}); errors.Is(err, replay.ErrUnavailable) {
+			c.restorable, err = nil, nil // each failure costs a survey
+		}
+	}
+	return err
+}
+
+// trimLeftovers removes the stretches that lie where no transaction is missing.
+func (r *repairer) trimLeftovers(context.Context) error {
+	if r.blocked() != nil {
+		return nil
+	}
+	var m mends
+	var ends []*survey.Fault
+	for _, seam := range r.s.Seams {
+		for _, f := range seam.Faults {
+			switch {
+			case f.Opaque || f.Err != nil || f.Kind == format.UnsupportedFormat || !r.matters(f.Log):
+			case seam.UpTo != 0 && f.Lossy():
+			case r.IfNeeded && f.Kind == format.DirtyPadding && f.Declared == 0:
+			case f.Log.Whole.Count == 0:
+				r.Draft.SetAside(f.Log.Path, "%s", f.Cause())
+			case f.AtEnd:
+				ends = append(ends, f)
+			case f.Offset > 0:
+				m.add(f.Log, edit.Patch{Offset: f.Offset, Length: f.Length}, survey.Range{From: seam.After, To: seam.After})
+			}
+		}
+	}
+	for _, f := range ends {
+		r.Draft.Cut(f.Log.Path, f.Offset, "%s at offset %d: %s", text.Count(f.Length, "byte"), f.Offset, f.Cause())
+	}
+	m.draft(r.Draft, "without the bytes that are no record, after %s")
+	return nil
+}

@@ -1,0 +1,232 @@
+package stats
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/binary"
+	"hash/maphash"
+	"math"
+	"math/bits"
+	"slices"
+	"sync/atomic"
+
+	"github.com/zklog/zklog/internal/filter"
+	"github.com/zklog/zklog/pkg/datadir"
+	"github.com/zklog/zklog/pkg/format"
+	"github.com/zklog/zklog/pkg/txn"
+	"github.com/zklog/zklog/pkg/txnlog"
+)
+
+// Options adjust the lists in a Report.
+type Options struct {
+	// Top is their length.
+	Top int
+	// Depth, unless 0, groups paths by their first so many names.
+	Depth int
+	// ByTxns ranks by transactions instead of bytes.
+	ByTxns bool
+}
+
+// byType has a place for each known type, and a last one for the others.
+type byType [txn.CreateTTL - txn.CloseSession + 2]Tally
+
+func (b *byType) at(t txn.Type) *Tally { return &b[min(uint32(t-txn.CloseSession), uint32(len(b)-1))] }
+
+type second struct {
+	start int64
+	Tally
+}
+
+// batch is what can be worked out without the counters.
+type batch struct {
+	Tally
+	firstZxid, lastZxid txn.Zxid
+	firstTime, lastTime int64
+	ops, inner          byType
+	errors              []txn.Code
+	paths, sessions     []hit
+	seconds             []second
+	large               []Record
+	groups              []byte // the keys that are no part of a record
+}
+
+type collector struct {
+	Options
+	Report
+	filter          filter.Filter
+	ops, inner      byType
+	errors          map[txn.Code]int64
+	paths, sessions heaviest
+	timeline        timeline
+	// smallest is the size that a record has to beat to be among the largest.
+	smallest               atomic.Int64
+	epochFirst, epochLast  txn.Zxid
+	epochStart, epochUntil int64
+}
+
+// Collect counts the wanted transactions of a directory.
+func Collect(ctx context.Context, dir *datadir.Dir, wanted filter.Filter, observer filter.Observer, options Options) (*Report, error) {
+	c := &collector{Options: options, filter: wanted, errors: map[txn.Code]int64{}}
+	weight := func(t Tally) int64 { return t.Bytes }
+	if options.ByTxns {
+		weight = func(t Tally) int64 { return t.Txns }
+	}
+	c.paths.weight, c.sessions.weight, c.Largest = weight, weight, []Record{}
+	scan := filter.Scan[batch]{Filter: wanted, Dir: dir, Observer: observer, Add: c.add, Emit: c.merge, Reset: func(b *batch) {
+		*b = batch{errors: b.errors[:0], paths: b.paths[:0], sessions: b.sessions[:0], seconds: b.seconds[:0], large: b.large[:0], groups: b.groups[:0]}
+	}}
+	if err := scan.Run(ctx, scan.Parts()); err != nil {
+		return nil, err
+	}
+	return c.finish(), nil
+}
+
+func (c *collector) add(b *batch, r *txnlog.Record) {
+	size, number := int64(len(r.Frame.Payload)+format.Overhead), int32(b.Txns)
+	one := Tally{1, size}
+	if b.Txns == 0 {
+		b.firstZxid, b.firstTime = r.Zxid, r.Time
+	}
+	b.Tally, b.lastZxid, b.lastTime = b.plus(one), r.Zxid, r.Time
+	*b.ops.at(r.Type) = b.ops.at(r.Type).plus(one)
+	if n := len(b.seconds); n == 0 || uint64(r.Time-b.seconds[n-1].start*1000) >= 1000 {
+		b.seconds = append(b.seconds, second{start: floorTo(r.Time, 1000) / 1000})
+	}
+	current := &b.seconds[len(b.seconds)-1]
+	current.Tally = current.plus(one)
+	// An odd multiplier spreads the ids, and maps no two to one hash.
+	b.sessions = append(b.sessions, hit{bits.RotateLeft64(uint64(r.Session)*0x9e3779b97f4a7c15, 32), r.Frame.Payload[:8], int32(size), number})
+
+	// The ops of a multi get their own bytes, and even shares of the rest.
+	shared, ops, failed := size, int64(max(len(r.Ops), 1)), false
+	var firstPath []byte
+	for op := range r.Each {
+		shared -= int64(len(op.Path) + len(op.Data))
+	}
+	for op := range r.Each {
+		if r.Type == txn.Multi {
+			b.inner.at(op.Type).Txns++
+		}
+		if op.Type == txn.Error && op.Code != 0 && !failed {
+			b.errors, failed = append(b.errors, op.Code), true
+		}
+		share := shared / ops
+		if shared, ops = shared-share, ops-1; op.Path != nil && (r.Type != txn.Multi || c.filter.TakesPath(op.Path)) {
+			key := b.group(op.Path, c.Depth)
+			b.paths = append(b.paths, hit{maphash.Bytes(seed, key), key, int32(share) + int32(len(op.Path)+len(op.Data)), number})
+			if firstPath == nil {
+				firstPath = op.Path
+			}
+		}
+	}
+	if size > c.smallest.Load() {
+		b.large = append(b.large, Record{r.Zxid, r.Type.String(), string(firstPath), size})
+	}
+}
+
+// group returns the key of a path: its first names up to a depth, with a * for
+// each counter that ends a sequential name.
+func (b *batch) group(path []byte, depth int) []byte {
+	const counter = 10
+	start, copied := len(b.groups), 0
+	for end, names := 0, 0; end < len(path); {
+		if next := bytes.IndexByte(path[end+1:], '/'); next < 0 {
+			end = len(path)
+		} else {
+			end += next + 1
+		}
+		if end >= counter && isNumber(path[end-counter:end]) && (end == counter || !isNumber(path[end-counter-1:end-counter])) {
+			b.groups, copied = append(append(b.groups, path[copied:end-counter]...), '*'), end
+		}
+		if names++; names == depth {
+			path = path[:end]
+		}
+	}
+	if copied == 0 {
+		return path
+	}
+	b.groups = append(b.groups, path[copied:]...)
+	return b.groups[start:]
+}
+
+func isNumber(p []byte) bool {
+	for _, c := range p {
+		if c < '0' || c > '9' {
+			return false
+		}
+	}
+	return true
+}
+
+func (c *collector) merge(source *txnlog.Batch, b *batch) error {
+	c.noteRate(source.Frames)
+	if b.Txns == 0 {
+		return nil
+	}
+	if c.Txns == 0 {
+		c.FirstZxid, c.FirstTime = b.firstZxid, Time(b.firstTime)
+	}
+	c.paths.add(b.paths, c.Txns+1)
+	c.sessions.add(b.sessions, c.Txns+1)
+	c.Tally, c.LastZxid, c.LastTime = c.plus(b.Tally), b.lastZxid, Time(b.lastTime)
+	for i := range c.ops {
+		c.ops[i], c.inner[i] = c.ops[i].plus(b.ops[i]), c.inner[i].plus(b.inner[i])
+	}
+	for _, code := range b.errors {
+		c.errors[code]++
+	}
+	for _, s := range b.seconds {
+		c.timeline.add(s.start, s.Tally)
+	}
+	if c.Largest = append(c.Largest, b.large...); len(b.large) > 0 {
+		slices.SortStableFunc(c.Largest, func(a, b Record) int { return cmp.Compare(b.Bytes, a.Bytes) })
+		if len(c.Largest) >= c.Top {
+			c.Largest = c.Largest[:c.Top]
+			c.smallest.Store(c.Largest[c.Top-1].Bytes)
+		}
+	}
+	return nil
+}
+
+func (c *collector) noteRate(frames []format.Frame) {
+	if len(frames) == 0 {
+		return
+	}
+	last := frames[len(frames)-1]
+	if c.epochFirst == 0 || last.Zxid().Epoch() != c.epochLast.Epoch() {
+		first := frames[slices.IndexFunc(frames, func(f format.Frame) bool { return f.Zxid().Epoch() == last.Zxid().Epoch() })]
+		c.epochFirst, c.epochStart = first.Zxid(), txn.TimeOf(first.Payload)
+	}
+	c.epochLast, c.epochUntil = last.Zxid(), txn.TimeOf(last.Payload)
+}
+
+func (c *collector) finish() *Report {
+	r := &c.Report
+	r.Ops, r.OpBytes, r.MultiOps, r.Errors = map[string]int64{}, map[string]int64{}, map[string]int64{}, map[string]int64{}
+	for i, tally := range c.ops {
+		name := (txn.Type(i) + txn.CloseSession).String()
+		if tally.Txns > 0 {
+			r.Ops[name], r.OpBytes[name] = r.Ops[name]+tally.Txns, r.OpBytes[name]+tally.Bytes
+		}
+		if c.inner[i].Txns > 0 {
+			r.MultiOps[name] += c.inner[i].Txns
+		}
+	}
+	for code, count := range c.errors {
+		r.Errors[code.String()] += count
+	}
+	r.TopPaths, r.TopSessions = []TopPath{}, []TopSession{}
+	for _, top := range c.paths.top(c.Top) {
+		r.TopPaths = append(r.TopPaths, TopPath{string(top.key), top.Tally, top.estimated})
+	}
+	for _, top := range c.sessions.top(c.Top) {
+		r.TopSessions = append(r.TopSessions, TopSession{txn.SessionID(binary.BigEndian.Uint64(top.key)), top.Tally, top.estimated})
+	}
+	r.Sessions, r.Timeline = Churn{c.ops.at(txn.CreateSession).Txns, c.ops.at(txn.CloseSession).Txns}, c.timeline.list()
+	if c.epochUntil > c.epochStart && c.epochLast > c.epochFirst {
+		rate, remaining := float64(c.epochLast-c.epochFirst)*1000/(float64(c.epochUntil)-float64(c.epochStart)), math.MaxUint32-c.epochLast.Counter()
+		r.Rollover = &Rollover{c.epochLast.Epoch(), remaining, rate, int64(min(float64(remaining)/rate, 1<<53))}
+	}
+	return r
+}
