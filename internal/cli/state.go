@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -94,9 +93,6 @@ func (a *app) stateAt(ctx context.Context, dir *datadir.Dir, m moment, given opt
 func (a *app) replay(ctx context.Context, dir *datadir.Dir, target replay.Point, m moment) (*replay.State, error) {
 	if err := a.needBoth(dir, datadir.Log); err != nil && target == replay.Latest {
 		return nil, err
-	}
-	if odd := slices.Concat(dir.Strays, dir.Misplaced); len(odd) > 0 {
-		a.note("%s is a stray or misplaced file, and is left out; see `zklog verify %s`", odd[0].Path, dir.Args())
 	}
 	target.IgnoreDigests = m.ignoreDigests
 	return replay.At(ctx, dir, target)

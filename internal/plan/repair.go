@@ -58,6 +58,7 @@ func Repair(ctx context.Context, found *verify.Report, options RepairOptions) (*
 	}
 	r := &repairer{planner: p, RepairOptions: options, report: found, highest: highestHeld(found.Survey)}
 	if r.starts() && (r.IfNeeded || !slices.ContainsFunc(found.Findings, isFixable)) {
+		r.LastZxid = r.reached()
 		return r.finish(), nil
 	}
 	if i := slices.IndexFunc(found.Findings, isBeyondRepair); i >= 0 && !r.IfNeeded {
@@ -100,8 +101,8 @@ func highestHeld(s *survey.Survey) txn.Zxid {
 // a hole come last, and wait until there is none.
 func (r *repairer) round(ctx context.Context) error {
 	fixes := []func(context.Context) error{
-		r.placeFiles, r.settleStrays, r.salvage, r.renameLogs, r.dropRepeats, r.takeFromPeer, r.correctBytes, r.dropCovered,
-		r.restamp, r.giveUp, r.trimLeftovers, r.dropBadSnapshots, r.addSnapshot, r.raiseEpochs, r.fixTree,
+		r.placeFiles, r.settleStrays, r.salvage, r.renameLogs, r.dropRepeats, r.dropOpaque, r.takeFromPeer, r.correctBytes,
+		r.dropCovered, r.restamp, r.giveUp, r.trimLeftovers, r.dropBadSnapshots, r.addSnapshot, r.raiseEpochs, r.fixTree,
 	}
 	for _, fix := range fixes {
 		err := fix(ctx)
@@ -159,7 +160,15 @@ func (r *repairer) enough() bool {
 	return (r.report.Startup == nil || r.starts()) && r.keepsAll() && len(r.obstacles()) == 0
 }
 
-func (r *repairer) keepsAll() bool { return r.AllowLoss || r.s.Newest() >= r.highest }
+func (r *repairer) keepsAll() bool { return r.AllowLoss || r.reached() >= r.highest }
+
+// reached returns where a server gets to, which a stray file can carry further.
+func (r *repairer) reached() txn.Zxid {
+	if startup := r.report.Startup; startup != nil && startup.Outcome == verify.Starts {
+		return *startup.Zxid
+	}
+	return r.s.Newest()
+}
 
 // blocked returns the seam that keeps the newest sound start from the end of
 // the history, or nil.
@@ -186,7 +195,7 @@ func (r *repairer) matters(log *survey.Log) bool {
 }
 
 func (r *repairer) conclude(ctx context.Context, before *survey.Survey) (*Plan, error) {
-	r.LastZxid = r.s.Newest()
+	r.LastZxid = r.reached()
 	for _, log := range before.StrayLogs {
 		if log.Whole.Last > max(r.LastZxid, before.Last) {
 			if err := r.lose(ctx, log.Runs(), max(r.LastZxid, before.Last)); err != nil {

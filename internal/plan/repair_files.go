@@ -62,6 +62,11 @@ func (r *repairer) settleStrays(context.Context) error {
 }
 
 func (r *repairer) renameLogs(context.Context) error {
+	for _, log := range r.s.Foreign {
+		if !r.IfNeeded {
+			r.Draft.SetAside(log.Path, "it is from another history")
+		}
+	}
 	for _, log := range r.s.Logs {
 		if !log.Misnamed() {
 			continue

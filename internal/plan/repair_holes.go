@@ -73,7 +73,7 @@ func (r *repairer) dropCovered(context.Context) error {
 	if hole == nil || !r.s.Restorable().Contains(newest.Reach(newest.Zxid)) {
 		return nil
 	}
-	cover := r.s.Snapshots[slices.IndexFunc(r.s.Snapshots, func(s *survey.Snapshot) bool { return s.Sound() && s.Zxid >= hole.UpTo })]
+	cover := r.s.Cover(hole)
 	for _, older := range r.s.Snapshots {
 		if older.Zxid < cover.Zxid {
 			r.Draft.SetAside(older.Path, "a server that fell back to it would replay across the damage, which %s covers", cover.Name())
@@ -120,7 +120,8 @@ func (r *repairer) lastSound() (txn.Zxid, bool) {
 // giveUp cuts back to the last sound state, if the user allows that.
 func (r *repairer) giveUp(ctx context.Context) error {
 	stop, noLogs := r.blocked(), len(r.s.Logs) == 0 && !r.Partial
-	if !r.AllowLoss || stop == nil && !noLogs || !r.dir.Declared && r.dir.Lacks() != "" && !r.Partial {
+	isHalf := r.dir.Lacks() == datadir.Log || r.dir.Lacks() == datadir.Snapshot && !r.holdsSnapshots()
+	if !r.AllowLoss || stop == nil && !noLogs || isHalf && !r.Partial {
 		return nil
 	}
 	if stop != nil && stop.Disorder && stop.Next.Log != stop.Previous.Log && stop.Next.Offset == format.HeaderSize && r.s.Has(stop.Next.First-1) {

@@ -74,12 +74,30 @@ func (r *repairer) dropSuspect(ctx context.Context, mismatch *replay.Mismatch) e
 	for run := range r.s.Runs {
 		if run.First <= r.suspect && r.suspect <= run.Last && mismatch.LastGood.Epoch() == r.suspect.Epoch() {
 			return framesIn(ctx, []txnlog.Part{run.Part()}, survey.Range{From: r.suspect, To: r.suspect}, func(log *datadir.File, f format.Frame) {
-				length := f.End() - f.Offset
-				r.Draft.Patch(log.Path, []edit.Patch{{Offset: f.Offset, Length: length, With: edit.Content{{Length: length}}}}, "without %s, whose digest is wrong", r.suspect)
+				r.Draft.Patch(log.Path, []edit.Patch{blank(f.Offset, f.End())}, "without %s, whose digest is wrong", r.suspect)
 			})
 		}
 	}
 	return r.takeFromPeer(ctx)
+}
+
+// blank turns a sound but wrong record into a hole, for the peer to fill.
+func blank(offset, end int64) edit.Patch {
+	return edit.Patch{Offset: offset, Length: end - offset, With: edit.Content{{Length: end - offset}}}
+}
+
+// dropOpaque blanks the records that no server can apply.
+func (r *repairer) dropOpaque(context.Context) error {
+	var m mends
+	for _, seam := range r.s.Breaks() {
+		for _, f := range seam.Faults {
+			if f.Opaque && r.Peer != nil && r.matters(f.Log) {
+				m.add(f.Log, blank(f.Offset, f.End()), survey.Range{From: seam.Next.First, To: seam.Next.First})
+			}
+		}
+	}
+	m.draft(r.Draft, "without %s, which no server can apply")
+	return nil
 }
 
 // wantedAt returns the zxids to ask the peer for at a seam.

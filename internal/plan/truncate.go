@@ -154,7 +154,7 @@ func (p *planner) cutBack(ctx context.Context, base *survey.Snapshot, zxid txn.Z
 			p.Draft.SetAside(snapshot.Path, "it may hold changes after %s", zxid)
 		}
 	}
-	for _, log := range s.StrayLogs {
+	for _, log := range slices.Concat(s.StrayLogs, s.Foreign) {
 		if max(log.Zxid, log.Whole.Last) > zxid {
 			p.Draft.SetAside(log.Path, "a server would load the later transactions in this stray file")
 		}

@@ -65,7 +65,7 @@ func NewInfo(s *survey.Survey) *Info {
 			damaged[f.Log] = damaged[f.Log] || !harmless
 		}
 	}
-	for i, log := range slices.Concat(s.Logs, s.StrayLogs) {
+	for i, log := range slices.Concat(s.Logs, s.StrayLogs, s.Foreign) {
 		whole := log.Whole
 		f := FileInfo{Records: whole.Count, Used: whole.End, Allocated: max(log.Size, whole.End), DBID: &log.Header.DBID, Damaged: damaged[log]}
 		if whole.Count > 0 {

@@ -57,6 +57,12 @@ func At(ctx context.Context, dir *datadir.Dir, point Point) (*State, error) {
 	return survey.Retry(dir, func(dir *datadir.Dir) (*State, error) {
 		search := search{dir: dir, point: point, snapshots: survey.Unchecked(dir.Snapshots)}
 		state, err := search.run(ctx)
+		if err == nil && point.Zxid == txnlog.End {
+			var odd *datadir.File
+			if odd, err = survey.Beyond(ctx, dir, state.Zxid); odd != nil {
+				err = because("%s is stray or misplaced, and holds later transactions; `zklog repair %s` puts it in its place", odd.Path, dir.Args())
+			}
+		}
 		if reason, ok := errors.AsType[obstacle](err); ok {
 			return nil, Unavailable(ctx, dir, point.String(), reason.error)
 		}

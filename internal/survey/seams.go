@@ -79,9 +79,12 @@ func (s *Survey) judgeOpenEnd(seam *Seam) {
 			reached = max(reached, log.Zxid-1)
 		}
 	}
-	for _, snapshot := range s.Snapshots {
+	for _, snapshot := range slices.Backward(s.Snapshots) {
 		if snapshot.Zxid <= limit {
-			reached = max(reached, snapshot.Held())
+			// An older one was finished before this began, whatever zxids its nodes claim.
+			if reached = max(reached, snapshot.Held()); snapshot.Sound() {
+				break
+			}
 		}
 	}
 	if reached > seam.After {
@@ -98,11 +101,18 @@ func (seam *Seam) Lost() Range {
 	return lost
 }
 
-// Covered reports whether a sound snapshot makes up for what the seam lacks.
-func (s *Survey) Covered(seam *Seam) bool {
-	newest := s.NewestSound()
-	return newest != nil && newest.Zxid >= seam.UpTo
+// Cover returns the oldest sound snapshot that makes up for what the seam lacks, or nil.
+func (s *Survey) Cover(seam *Seam) *Snapshot {
+	for _, snapshot := range s.Snapshots {
+		if snapshot.Sound() && snapshot.Zxid >= seam.UpTo {
+			return snapshot
+		}
+	}
+	return nil
 }
+
+// Covered reports whether the seam has a Cover.
+func (s *Survey) Covered(seam *Seam) bool { return s.Cover(seam) != nil }
 
 // Reach returns how far the logs carry the state at a zxid, and the seam that
 // stops them, if one does.

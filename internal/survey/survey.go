@@ -29,6 +29,9 @@ type Survey struct {
 	// StrayLogs and StraySnapshots are no part of the history.
 	StrayLogs      []*Log
 	StraySnapshots []*Snapshot
+	// Foreign logs are misnamed, are of an epoch that nothing else here knows,
+	// and are never opened by a server. They are no part of it either.
+	Foreign []*Log
 
 	// Seams lie between the runs of Logs, and before and after them all.
 	Seams []*Seam
@@ -136,13 +139,24 @@ func history(dir *datadir.Dir, kind datadir.Kind) []datadir.File {
 
 // New joins what is known of some logs and snapshots.
 func New(dir *datadir.Dir, logs []*Log, snapshots []*Snapshot) *Survey {
-	s := &Survey{Dir: dir, Logs: logs, Snapshots: snapshots}
-	if dir.Loose() {
-		// The user's files go by what they hold, whatever they are called.
-		slices.SortStableFunc(logs, func(a, b *Log) int { return cmp.Compare(cmp.Or(a.Whole.First, a.Zxid), cmp.Or(b.Whole.First, b.Zxid)) })
+	s := &Survey{Dir: dir, Snapshots: snapshots}
+	// Logs go by what they hold, whatever they are called.
+	startOf := func(log *Log) txn.Zxid {
+		if dir.Loose() || log.Misnamed() {
+			return cmp.Or(log.Whole.First, log.Zxid)
+		}
+		return log.Zxid
 	}
+	for i, log := range logs {
+		if s.isForeign(logs, i) {
+			s.Foreign = append(s.Foreign, log)
+		} else {
+			s.Logs = append(s.Logs, log)
+		}
+	}
+	slices.SortStableFunc(s.Logs, func(a, b *Log) int { return cmp.Compare(startOf(a), startOf(b)) })
 	seam := &Seam{}
-	for _, log := range logs {
+	for _, log := range s.Logs {
 		if log.Whole.Count == 0 && !dir.Loose() {
 			s.withoutRecords = append(s.withoutRecords, log)
 		}
@@ -159,6 +173,16 @@ func New(dir *datadir.Dir, logs []*Log, snapshots []*Snapshot) *Survey {
 	}
 	s.addSeam(seam)
 	return s
+}
+
+func (s *Survey) isForeign(logs []*Log, i int) bool {
+	log, newest := logs[i], s.NewestSound()
+	if s.Dir.Loose() || !log.Misnamed() || newest == nil || i+1 == len(logs) || logs[i+1].Zxid > newest.Zxid {
+		return false
+	}
+	epoch := log.Whole.First.Epoch()
+	return !slices.ContainsFunc(logs, func(other *Log) bool { return other != log && other.Whole.Last.Epoch() >= epoch }) &&
+		newest.Zxid.Epoch() < epoch && !slices.ContainsFunc(s.Dir.Epochs, func(f datadir.EpochFile) bool { return f.Value >= int64(epoch) })
 }
 
 // Records returns the number of whole transactions.
@@ -247,4 +271,22 @@ func (s *Survey) Newest() txn.Zxid {
 		return max(s.Last, snapshot.Zxid)
 	}
 	return s.Last
+}
+
+// Beyond returns a stray or misplaced file that holds something after a zxid, or
+// nil. What is read from the files in their places is then not the latest.
+func Beyond(ctx context.Context, dir *datadir.Dir, zxid txn.Zxid) (*datadir.File, error) {
+	odd := slices.Concat(dir.Strays, dir.Misplaced)
+	for _, file := range ofKind(odd, datadir.Snapshot) {
+		if file.Zxid > zxid {
+			return &file, nil
+		}
+	}
+	logs, err := ReadLogs(ctx, ofKind(odd, datadir.Log), NoLimit)
+	for _, log := range logs {
+		if err == nil && log.Whole.Last > zxid {
+			return &log.File, nil
+		}
+	}
+	return nil, err
 }

@@ -71,14 +71,22 @@ func (c *checker) checkLogs() {
 			if !explained && seam.UpTo != 0 && !seam.Disorder && !seam.Opaque && explains(seam, fault) {
 				explained, finding.Lost = true, new(seam.Lost())
 				if finding.Message += fmt.Sprintf("; lost: %s", seam.Lost()); c.Survey.Covered(seam) {
-					finding.Message += ", which " + c.Survey.NewestSound().Name() + " covers"
+					finding.Message += ", which " + c.Survey.Cover(seam).Name() + " covers"
 				}
 			}
 		}
-		if seam.Disorder {
+		if seam.Disorder && seam.Next.First != seam.Previous.Last+1 {
 			c.add(ZxidOrder, Error, seam.Next.Log.Path, "zxid %s comes after %s", seam.Next.First, seam.After).Offset = new(seam.Next.Offset)
-		} else if seam.UpTo != 0 && !explained && !seam.Opaque {
+		} else if seam.UpTo != 0 && !explained && !seam.Opaque && !seam.Disorder {
 			c.addGap(seam)
+		}
+	}
+	for _, log := range c.Survey.Foreign {
+		c.add(MisnamedLog, Error, log.Path, "its first zxid is %s, of an epoch that no other file knows: it is from another history, and no server opens it", log.Whole.First)
+		for _, segment := range log.Segments {
+			if segment.Fault != nil && !segment.Fault.Opaque {
+				c.addFault(&survey.Seam{}, segment.Fault)
+			}
 		}
 	}
 	for _, log := range c.Survey.Logs {
@@ -137,7 +145,7 @@ func (c *checker) addFault(seam *survey.Seam, fault *survey.Fault) *Finding {
 func (c *checker) addGap(seam *survey.Seam) {
 	s, lost := c.Survey, seam.Lost()
 	beside := cmp.Or(seam.Next, seam.Previous)
-	if beside == nil && len(s.Logs) == 0 {
+	if len(s.Logs) == 0 || beside == nil && c.Has(Kind(format.UnsupportedFormat)) {
 		return
 	}
 	covered := s.Covered(seam)
@@ -161,7 +169,7 @@ func (c *checker) addGap(seam *survey.Seam) {
 	}
 	var finding *Finding
 	if covered {
-		finding = c.add(ZxidGap, Info, path, "the logs lack %s, which %s covers; older snapshots cannot be replayed across that", lost, s.NewestSound().Name())
+		finding = c.add(ZxidGap, Info, path, "the logs lack %s, which %s covers; older snapshots cannot be replayed across that", lost, s.Cover(seam).Name())
 	} else {
 		finding = c.add(ZxidGap, Error, path, "the logs lack %s, and no sound snapshot covers that", lost)
 		finding.Fix += " --from PEER"

@@ -142,6 +142,9 @@ type Damage struct {
 }
 
 func (d *Damage) Error() string {
+	if d.Fault == BadLength && d.Length == 0 {
+		return "it is cut short: zeros stand where a node should"
+	}
 	return [...]string{
 		CutShort:       "it is cut short",
 		BadSeal:        "its seal fails: some byte before it has changed",
