@@ -117,7 +117,11 @@ func (p *printer) write(b *batch) error {
 
 // tail prints the last records, and returns where following goes on.
 func (p *printer) tail(ctx context.Context, dir *datadir.Dir) ([]txnlog.Part, error) {
-	kept, rest, err := filter.Tail(ctx, p.Filter, dir, p.Observer, int(p.Tail))
+	observer := p.Observer
+	if p.Follow && len(dir.Logs) > 0 {
+		observer = patient{observer, dir.Logs[len(dir.Logs)-1].Path}
+	}
+	kept, rest, err := filter.Tail(ctx, p.Filter, dir, observer, int(p.Tail))
 	var b batch
 	var record txnlog.Record
 	for i := 0; i < len(kept) && err == nil; {
@@ -136,4 +140,16 @@ func (p *printer) tail(ctx context.Context, dir *datadir.Dir) ([]txnlog.Part, er
 		err = nil
 	}
 	return rest, err
+}
+
+// patient leaves the end of the newest log to following, which waits for it.
+type patient struct {
+	filter.Observer
+	newest string
+}
+
+func (p patient) Damage(log *datadir.File, damage *format.Damage) {
+	if !damage.AtEnd || log.Path != p.newest {
+		p.Observer.Damage(log, damage)
+	}
 }

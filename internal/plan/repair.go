@@ -101,8 +101,8 @@ func highestHeld(s *survey.Survey) txn.Zxid {
 // a hole come last, and wait until there is none.
 func (r *repairer) round(ctx context.Context) error {
 	fixes := []func(context.Context) error{
-		r.placeFiles, r.settleStrays, r.salvage, r.renameLogs, r.dropRepeats, r.dropOpaque, r.takeFromPeer, r.correctBytes,
-		r.dropCovered, r.restamp, r.giveUp, r.trimLeftovers, r.dropBadSnapshots, r.addSnapshot, r.raiseEpochs, r.fixTree,
+		r.placeFiles, r.settleStrays, r.salvage, r.restoreHeaders, r.renameLogs, r.dropRepeats, r.dropOpaque, r.takeFromPeer,
+		r.correctBytes, r.dropCovered, r.restamp, r.giveUp, r.trimLeftovers, r.dropBadSnapshots, r.addSnapshot, r.raiseEpochs, r.fixTree,
 	}
 	for _, fix := range fixes {
 		err := fix(ctx)

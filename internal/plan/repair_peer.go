@@ -117,6 +117,7 @@ func (r *repairer) wantedAt(seam *survey.Seam) (want survey.Range, ok bool) {
 	case seam.Disorder || seam.Opaque || want.From > want.To:
 		return want, false
 	case seam.Next == nil:
+		damaged = damaged || slices.ContainsFunc(r.dir.Strays, func(f datadir.File) bool { return f.Zxid > r.s.Last })
 		return want, damaged || seam.UpTo != 0 || r.s.Last < max(r.highest, r.suspect) || len(r.s.Logs) == 0
 	}
 	return want, damaged || seam.UpTo != 0 && (!r.IfNeeded || !r.s.Covered(seam)) || seam.Next.First == r.suspect

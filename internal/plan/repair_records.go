@@ -111,12 +111,18 @@ func (r *repairer) rewrite(seams []*survey.Seam, reason string, accept func(form
 
 // salvage rebuilds the bytes around records whose checksums still hold.
 func (r *repairer) salvage(context.Context) error {
+	return r.rewrite(r.s.Seams, "the frame of %s, whose checksum proves the record", func(remnant format.Remnant) bool { return remnant.Proven })
+}
+
+// restoreHeaders leaves alone a file without any whole record: behind a good
+// header, what is left of its records would pass for dirt in the padding.
+func (r *repairer) restoreHeaders(context.Context) error {
 	for _, log := range r.s.Logs {
-		if len(log.Segments) > 0 && log.Segments[0].Fault != nil && log.Segments[0].Fault.Kind == format.BadHeader && r.matters(log) {
+		if log.Whole.Count > 0 && log.Segments[0].Fault != nil && log.Segments[0].Fault.Kind == format.BadHeader && r.matters(log) {
 			r.Draft.Patch(log.Path, []edit.Patch{{Length: format.HeaderSize, With: r.header()}}, "a new header")
 		}
 	}
-	return r.rewrite(r.s.Seams, "the frame of %s, whose checksum proves the record", func(remnant format.Remnant) bool { return remnant.Proven })
+	return nil
 }
 
 func (r *repairer) header() edit.Content {

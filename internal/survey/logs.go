@@ -99,7 +99,9 @@ func (f *Fault) Lossy() bool {
 	switch f.Kind {
 	case format.TornTail, format.DirtyPadding, format.EmptyLog:
 		return f.Folded > 0
-	case format.BadHeader, format.UnsupportedFormat:
+	case format.BadHeader:
+		return f.Length > format.HeaderSize || f.Folded > 0
+	case format.UnsupportedFormat:
 		return f.Length != format.HeaderSize || f.Folded > 0
 	}
 	return !f.Opaque

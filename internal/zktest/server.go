@@ -135,18 +135,26 @@ func (s *Server) Restart() txn.Zxid {
 
 // Zxid asks the server for its last zxid.
 func (s *Server) Zxid() (zxid txn.Zxid, serves bool) {
+	zxid, err := txn.ParseZxid(s.status("Zxid"))
+	return zxid, err == nil
+}
+
+// Leads reports whether the server is its ensemble's leader.
+func (s *Server) Leads() bool { return s.status("Mode") == "leader" }
+
+// status returns a line of the answer to srvr, or nothing.
+func (s *Server) status(label string) string {
 	conn, err := net.Dial("tcp", s.Address)
 	if err != nil {
-		return 0, false
+		return ""
 	}
 	defer conn.Close()
 	_ = conn.SetDeadline(time.Now().Add(2 * time.Second))
 	_, _ = io.WriteString(conn, "srvr")
 	answer, _ := io.ReadAll(conn)
-	_, rest, _ := strings.Cut(string(answer), "Zxid: ")
+	_, rest, _ := strings.Cut(string(answer), label+": ")
 	line, _, _ := strings.Cut(rest, "\n")
-	zxid, err = txn.ParseZxid(line)
-	return zxid, err == nil
+	return line
 }
 
 // Kill ends the process as a power cut would.
