@@ -25,9 +25,11 @@ var workloads = map[string]func(*history){
 		h.value = func() []byte { return h.mixed(16_000 + h.IntN(29_000)) }
 		logs(h, 30_000, 10_000)
 	},
-	"tree":        func(h *history) { nodes(h, 1_000_000, "", nil) },
-	"tree-10x":    func(h *history) { nodes(h, 10_000_000, "", nil) },
-	"tree-gz":     func(h *history) { nodes(h, 1_000_000, ".gz", func(w io.Writer) io.WriteCloser { return gzip.NewWriter(w) }) },
+	"tree":     func(h *history) { nodes(h, 1_000_000, "", nil) },
+	"tree-10x": func(h *history) { nodes(h, 10_000_000, "", nil) },
+	"tree-gz": func(h *history) {
+		nodes(h, 1_000_000, ".gz", func(w io.Writer) io.WriteCloser { return gzip.NewWriter(w) })
+	},
 	"tree-snappy": func(h *history) { nodes(h, 1_000_000, ".snappy", newSnappyWriter) },
 	"one-4gb-log": func(h *history) { logs(h, 22_000_000, 22_000_000) },
 	"10000-logs":  func(h *history) { logs(h, 1_000_000, 100) },

@@ -137,7 +137,7 @@ func (a *app) openAppender(ctx context.Context, path string, flags *appendFlags)
 	if appender.Prealloc, appender.SnapCount, appender.AllowGap = prealloc, flags.snapCount, flags.allowGap; flags.dbid != nil {
 		appender.DBID = *flags.dbid
 	}
-	return &ingest.Writer{Appender: appender, Server: server, Now: a.Now, Warn: func(message string) { a.note("%s", message) }}, nil
+	return ingest.NewWriter(appender, server, a.Now, func(message string) { a.note("%s", message) }), nil
 }
 
 func (a *app) runAppend(ctx context.Context, path string, flags *appendFlags, feed func(context.Context, *ingest.Writer) error) error {

@@ -27,6 +27,8 @@ func (a *app) out() io.Writer {
 
 // note tells the user something on standard error.
 func (a *app) note(format string, values ...any) {
+	a.noting.Lock()
+	defer a.noting.Unlock()
 	a.bar.around(func() { _, _ = io.WriteString(a.Stderr, "zklog: "+text.Safe(fmt.Sprintf(format, values...))+"\n") })
 }
 

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -33,6 +34,7 @@ type app struct {
 	color           string
 	logDir, snapDir string
 	bar             *progressBar
+	noting          sync.Mutex
 }
 
 // Run carries out a command line and returns its exit code.

@@ -128,17 +128,21 @@ var harms = map[string]harm{
 	}),
 	"cut in a record": toLog(func(log []byte, at site) []byte { return log[:at.Offset+13+at.Salt%(at.End-at.Offset-14)] }),
 	"record removed":  toLog(func(log []byte, at site) []byte { return slices.Delete(log, at.Offset, at.End) }),
-	"record repeated": toLog(func(log []byte, at site) []byte { return slices.Insert(log, at.End, format.AppendFrame(nil, at.payload)...) }),
-	"short body":      withPayload(func(p []byte) []byte { p[31] = 5; clear(p[28:31]); return p[:34] }),
-	"unknown type":    withPayload(func(p []byte) []byte { p[31] = 99; clear(p[28:31]); return p }),
-	"dirty padding":   toLog(func(log []byte, _ site) []byte { return append(log, "\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00junk"...) }),
-	"bad magic":       toLog(func(log []byte, at site) []byte { log[at.Salt%4] ^= 1; return log }),
-	"zeroed header":   toLog(func(log []byte, _ site) []byte { clear(log[:16]); return log }),
-	"emptied log":     toLog(func(log []byte, at site) []byte { return log[:at.Salt%16] }),
-	"zeroed log":      toLog(func(log []byte, _ site) []byte { return make([]byte, len(log)) }),
-	"lost log":        renamed(func(at site) string { return "lost-" + at.Log }),
-	"renamed log":     renamed(func(at site) string { return at.Log + ".bak" }),
-	"misnamed log":    renamed(func(at site) string { return datadir.Log.Name(at.Zxid + 1) }),
+	"record repeated": toLog(func(log []byte, at site) []byte {
+		return slices.Insert(log, at.End, format.AppendFrame(nil, at.payload)...)
+	}),
+	"short body":   withPayload(func(p []byte) []byte { p[31] = 5; clear(p[28:31]); return p[:34] }),
+	"unknown type": withPayload(func(p []byte) []byte { p[31] = 99; clear(p[28:31]); return p }),
+	"dirty padding": toLog(func(log []byte, _ site) []byte {
+		return append(log, "\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00junk"...)
+	}),
+	"bad magic":     toLog(func(log []byte, at site) []byte { log[at.Salt%4] ^= 1; return log }),
+	"zeroed header": toLog(func(log []byte, _ site) []byte { clear(log[:16]); return log }),
+	"emptied log":   toLog(func(log []byte, at site) []byte { return log[:at.Salt%16] }),
+	"zeroed log":    toLog(func(log []byte, _ site) []byte { return make([]byte, len(log)) }),
+	"lost log":      renamed(func(at site) string { return "lost-" + at.Log }),
+	"renamed log":   renamed(func(at site) string { return at.Log + ".bak" }),
+	"misnamed log":  renamed(func(at site) string { return datadir.Log.Name(at.Zxid + 1) }),
 	"stray copy": func(t zktest.T, folder string, at site) {
 		if log, err := os.ReadFile(filepath.Join(folder, at.Log)); err == nil {
 			zktest.Write(t, filepath.Join(folder, at.Log+".fixed"), log)

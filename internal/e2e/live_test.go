@@ -47,7 +47,9 @@ func (tr *transcript) String() string {
 func follow(args ...string) (*transcript, func() outcome) {
 	ctx, cancel := context.WithCancel(context.Background())
 	out, ended := new(transcript), make(chan outcome)
-	go func() { ended <- command{ctx: ctx, stdout: out}.run(append([]string{"dump", "-f", "--json"}, args...)...) }()
+	go func() {
+		ended <- command{ctx: ctx, stdout: out}.run(append([]string{"dump", "-f", "--json"}, args...)...)
+	}()
 	return out, func() outcome {
 		cancel()
 		return <-ended

@@ -35,10 +35,9 @@ type Result struct {
 // Writer feeds an Appender. After an error the caller must abort that.
 type Writer struct {
 	Appender *txnlog.Appender
-	// Server has the settings that requests are held to.
-	Server *verify.Server
-	Now    func() time.Time
-	Warn   func(message string)
+	server   *verify.Server
+	now      func() time.Time
+	warn     func(message string)
 
 	result    Result
 	tree      *tree.Tree // nil until the first request
@@ -48,12 +47,23 @@ type Writer struct {
 	oversized bool
 }
 
+// NewWriter returns a Writer that holds requests to a server's settings. Warn
+// may be called from several goroutines.
+func NewWriter(appender *txnlog.Appender, server *verify.Server, now func() time.Time, warn func(message string)) *Writer {
+	appender.Synced = func(took time.Duration) {
+		if took > slowSync {
+			warn(fmt.Sprintf("a sync took %s; a server on this disk would stall as long", took.Round(time.Millisecond)))
+		}
+	}
+	return &Writer{Appender: appender, server: server, now: now, warn: warn}
+}
+
 // Lines appends each line of the input. An error names the line.
 func (w *Writer) Lines(ctx context.Context, name string, input io.Reader) error {
 	before := 0
 	err := ordered.Pipeline[chunk]{
 		Next: newSplitter(input).next,
-		Work: func(c *chunk) { c.parse(w.Now().UnixMilli()) },
+		Work: func(c *chunk) { c.parse(w.now().UnixMilli()) },
 		Emit: func(c *chunk) error {
 			for _, l := range c.lines {
 				if err := w.line(ctx, c, l); err != nil {
@@ -82,9 +92,9 @@ func (w *Writer) line(ctx context.Context, c *chunk, l line) error {
 		return w.Request(ctx, &w.scratch)
 	}
 	payload := c.payloads[l.payload[0]:l.payload[1]]
-	if len(payload) > w.Server.Limit() && !w.oversized {
+	if len(payload) > w.server.Limit() && !w.oversized {
 		w.oversized = true
-		w.Warn(fmt.Sprintf("%s has %d bytes; a server needs -Djute.maxbuffer=%[2]d or more to read it", txn.ZxidOf(payload), len(payload)))
+		w.warn(fmt.Sprintf("%s has %d bytes; a server needs -Djute.maxbuffer=%[2]d or more to read it", txn.ZxidOf(payload), len(payload)))
 	}
 	err := w.append(payload)
 	if errors.Is(err, txnlog.ErrGap) {
@@ -111,8 +121,8 @@ func (w *Writer) Request(ctx context.Context, request *txn.Txn) error {
 	if err := w.tree.Submit(request); err != nil {
 		return err
 	}
-	request.HasDigest = w.Server.WritesDigests()
-	if w.payload = request.Append(w.payload[:0]); len(w.payload) > w.Server.RequestLimit() {
+	request.HasDigest = w.server.WritesDigests()
+	if w.payload = request.Append(w.payload[:0]); len(w.payload) > w.server.RequestLimit() {
 		return fmt.Errorf("the request has %d bytes, more than a server takes; if yours runs with a higher limit, give that as -D jute.maxbuffer=N", len(w.payload))
 	}
 	return w.append(w.payload)
@@ -147,18 +157,9 @@ func (w *Writer) append(payload []byte) error {
 		w.result.FirstZxid = txn.ZxidOf(payload)
 	}
 	if w.result.Txns%syncEvery == 0 {
-		return w.commit()
+		return w.Appender.StartCommit()
 	}
 	return nil
-}
-
-func (w *Writer) commit() error {
-	start := w.Now()
-	err := w.Appender.Commit()
-	if took := w.Now().Sub(start); took > slowSync {
-		w.Warn(fmt.Sprintf("a sync took %s; a server on this disk would stall as long", took.Round(time.Millisecond)))
-	}
-	return err
 }
 
 // Finish makes all durable, raises the epoch files as needed, and closes the Appender.
@@ -166,7 +167,7 @@ func (w *Writer) Finish() (Result, error) {
 	if w.result.LastZxid = w.Appender.LastZxid(); w.result.Txns == 0 {
 		return w.result, w.Appender.Abort()
 	}
-	if err := w.commit(); err != nil {
+	if err := w.Appender.Commit(); err != nil {
 		return Result{}, err
 	}
 	if dir := w.Appender.Dir(); len(dir.Epochs) > 0 {

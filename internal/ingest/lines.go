@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
@@ -41,36 +42,41 @@ var errLongLine = fmt.Errorf("the line is longer than %d MiB; give one JSON obje
 
 // splitter cuts a stream into chunks at line ends.
 type splitter struct {
-	source io.Reader
+	input  *bufio.Reader
+	source io.Reader // input as UTF-8
 	rest   []byte
 	err    error
 }
 
 func newSplitter(input io.Reader) *splitter {
-	return &splitter{source: transform.NewReader(input, unicode.BOMOverride(transform.Nop))}
+	buffered := bufio.NewReaderSize(input, chunkSize)
+	return &splitter{input: buffered, source: transform.NewReader(buffered, unicode.BOMOverride(transform.Nop))}
 }
 
-// next returns as soon as it has a whole line, so that a slow pipe is not held up.
+// next returns the whole lines at hand, so that a slow pipe is not held up.
 func (s *splitter) next(c *chunk) error {
 	c.text, s.rest = append(c.text[:0], s.rest...), s.rest[:0]
 	if cap(c.text) > 8*chunkSize {
 		c.text, c.payloads, c.decoder = slices.Clone(c.text), nil, txn.JSONDecoder{}
 	}
-	for s.err == nil {
+	end := 0 // of the last whole line
+	for s.err == nil && (end == 0 || s.input.Buffered() > 0 && len(c.text) < chunkSize) {
 		if len(c.text) > MaxLine {
 			return errLongLine
 		}
-		c.text = slices.Grow(c.text, chunkSize)
 		var n int
-		n, s.err = s.source.Read(c.text[len(c.text):][:chunkSize])
-		c.text = c.text[:len(c.text)+n]
-		if end := bytes.LastIndexByte(c.text[len(c.text)-n:], '\n'); end >= 0 {
-			end += len(c.text) - n + 1
-			c.text, s.rest = c.text[:end], append(s.rest, c.text[end:]...)
-			return nil
+		start := len(c.text)
+		c.text = slices.Grow(c.text, chunkSize)
+		n, s.err = s.source.Read(c.text[start:][:chunkSize])
+		c.text = c.text[:start+n]
+		if i := bytes.LastIndexByte(c.text[start:], '\n'); i >= 0 {
+			end = start + i + 1
 		}
 	}
-	if len(c.text) > 0 && errors.Is(s.err, io.EOF) {
+	if errors.Is(s.err, io.EOF) {
+		end = len(c.text)
+	}
+	if c.text, s.rest = c.text[:end], append(s.rest, c.text[end:]...); end > 0 {
 		return nil
 	}
 	return s.err

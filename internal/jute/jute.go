@@ -2,7 +2,10 @@
 // big-endian integers, and buffers that start with their length.
 package jute
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+	"math"
+)
 
 // Decoder reads fields from a byte slice. Reading past the end is remembered
 // and yields zero values, so a record is a list of fields and one check.
@@ -21,7 +24,7 @@ func (d *Decoder) Failed() bool { return d.at > len(d.data) }
 // Fail marks the input as undecodable.
 func (d *Decoder) Fail() { d.at = len(d.data) + 1 }
 
-// Len returns the number of unread bytes, or -1 after a failure.
+// Len returns the number of unread bytes, or a negative one after a failure.
 func (d *Decoder) Len() int { return len(d.data) - d.at }
 
 // Offset returns the number of bytes read.
@@ -52,7 +55,7 @@ func (d *Decoder) Int() int32 {
 		return 0
 	}
 	d.at += 4
-	return int32(binary.BigEndian.Uint32(d.data[d.at-4:]))
+	return int32(binary.BigEndian.Uint32(d.data[d.at-4 : d.at]))
 }
 
 // Long reads 8 bytes.
@@ -62,25 +65,30 @@ func (d *Decoder) Long() int64 {
 		return 0
 	}
 	d.at += 8
-	return int64(binary.BigEndian.Uint64(d.data[d.at-8:]))
+	return int64(binary.BigEndian.Uint64(d.data[d.at-8 : d.at]))
 }
 
 // Buffer reads a buffer or a string. Null is nil; empty is not.
 func (d *Decoder) Buffer() []byte {
-	if rest := d.data[min(d.at, len(d.data)):]; len(rest) >= 4 {
-		n := int(int32(binary.BigEndian.Uint32(rest)))
-		if uint(n) <= uint(len(rest)-4) {
-			d.at += 4 + n
-			return rest[4 : 4+n : 4+n]
+	if d.at += 4; d.at <= len(d.data) {
+		start, n := d.at, binary.BigEndian.Uint32(d.data[d.at-4:d.at])
+		if uint(n) <= uint(len(d.data)-start) {
+			d.at += int(n)
+			return d.data[start:d.at:d.at]
+		} else if int32(n) != -1 {
+			d.at, d.bad = math.MaxInt/2, int32(n)
 		}
-		if n == -1 {
-			d.at += 4
-			return nil
-		}
-		d.bad = int32(n)
 	}
-	d.Fail()
 	return nil
+}
+
+// Skip passes over prefix if the unread bytes start with it.
+func (d *Decoder) Skip(prefix string) bool {
+	if end := d.at + len(prefix); end <= len(d.data) && string(d.data[d.at:end]) == prefix {
+		d.at = end
+		return true
+	}
+	return false
 }
 
 // BadLength returns the length of the buffer that did not fit, or 0.

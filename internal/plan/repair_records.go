@@ -189,14 +189,14 @@ func (c *corrector) correct(ctx context.Context, seam *survey.Seam) error {
 			if err := c.advance(ctx, after); err != nil || c.state == nil {
 				return err
 			}
-			record := txnlog.Record{Log: &f.Log.File}
-			matches := func(p []byte) bool { return record.Decode(p) == nil && c.state.Tree.WouldMatch(&record.Txn) }
+			var record txn.Txn
+			matches := func(p []byte) bool { return record.Decode(p) == nil && c.state.Tree.WouldMatch(&record) }
 			candidates = slices.DeleteFunc(candidates, func(p []byte) bool { return !matches(p) })
 			if len(candidates) != 1 || matches(remnant.Payload) || !matches(candidates[0]) {
 				break
 			}
 			c.addFrame(f.Log, remnant, candidates[0])
-			c.state.Apply(&record)
+			c.state.Apply(&record, f.Log.Path, remnant.Offset)
 			after = record.Zxid
 		}
 	}

@@ -4,8 +4,10 @@ package replay
 
 import (
 	"context"
+	"slices"
 
 	"github.com/zklog/zklog/internal/survey"
+	"github.com/zklog/zklog/pkg/format"
 	"github.com/zklog/zklog/pkg/snapshot"
 	"github.com/zklog/zklog/pkg/tree"
 	"github.com/zklog/zklog/pkg/txn"
@@ -24,7 +26,7 @@ type State struct {
 	// Notes qualify the result for the user.
 	Notes []string
 	// Observe, if set, sees each transaction before it is applied.
-	Observe func(*txnlog.Record)
+	Observe func(*txn.Txn)
 
 	// Confirmed is set while the last digest compared has matched.
 	Confirmed bool
@@ -101,37 +103,52 @@ func (s *State) compare(digest txn.Digest, at Mismatch) {
 // before the first above upTo. Damage is passed over, so the caller must have
 // judged the parts by a survey.
 func (s *State) Play(ctx context.Context, parts []txnlog.Part, upTo txn.Zxid) error {
+	// decoded has a transaction for each frame that decodes.
+	type decoded struct {
+		txns   []txn.Txn
+		frames []format.Frame
+	}
+	const lookAhead = 32
 	skipping := true
-	var record txnlog.Record
-	return txnlog.Scanner[struct{}]{Emit: func(b *txnlog.Batch, _ *struct{}) error {
-		record.Log = b.Log
-		for _, frame := range b.Frames {
-			zxid := frame.Zxid()
-			if skipping = skipping && zxid <= s.Zxid; skipping {
-				continue
+	return txnlog.Scanner[decoded]{
+		Work: func(b *txnlog.Batch, d *decoded) {
+			d.txns, d.frames = slices.Grow(d.txns[:0], len(b.Frames))[:len(b.Frames)], d.frames[:0]
+			for _, frame := range b.Frames {
+				if d.txns[len(d.frames)].Decode(frame.Payload) == nil {
+					d.frames = append(d.frames, frame)
+				}
 			}
-			if zxid > upTo {
-				return txnlog.ErrStop
+			d.txns = d.txns[:len(d.frames)]
+		},
+		Emit: func(b *txnlog.Batch, d *decoded) error {
+			for i := range d.txns {
+				t := &d.txns[i]
+				if skipping = skipping && t.Zxid <= s.Zxid; skipping {
+					continue
+				} else if t.Zxid > upTo {
+					return txnlog.ErrStop
+				}
+				if i%lookAhead == 0 {
+					s.Tree.Prefetch(d.txns[i:min(i+lookAhead, len(d.txns))])
+				}
+				s.Apply(t, b.Log.Path, d.frames[i].Offset)
 			}
-			if record.Frame = frame; record.Decode(frame.Payload) == nil {
-				s.Apply(&record)
-			}
-		}
-		return nil
-	}}.Run(ctx, parts)
+			return nil
+		},
+	}.Run(ctx, parts)
 }
 
-// Apply applies one transaction and compares its digest.
-func (s *State) Apply(r *txnlog.Record) {
+// Apply applies the transaction at an offset in a log, and compares its digest.
+func (s *State) Apply(r *txn.Txn, log string, offset int64) {
 	if s.Observe != nil {
 		s.Observe(r)
 	}
-	s.Tree.Apply(&r.Txn)
+	s.Tree.Apply(r)
 	s.Zxid, s.Time = max(s.Zxid, r.Zxid), r.Time
 	switch {
 	case r.Zxid < s.compareFrom:
 	case r.HasDigest:
-		s.compare(r.Digest, Mismatch{Zxid: r.Zxid, Path: r.Log.Path, Offset: r.Frame.Offset})
+		s.compare(r.Digest, Mismatch{Zxid: r.Zxid, Path: log, Offset: offset})
 	case r.Zxid == s.compareFrom && s.Snapshot != nil && s.Snapshot.HasDigest && s.Snapshot.DigestZxid == r.Zxid:
 		s.compare(s.Snapshot.Digest, Mismatch{Zxid: r.Zxid, Path: s.Snapshot.Path})
 	case r.Type != txn.Error:

@@ -1,7 +1,6 @@
 package stats
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/binary"
@@ -45,7 +44,7 @@ type batch struct {
 	firstTime, lastTime int64
 	ops, inner          byType
 	errors              []txn.Code
-	paths, sessions     []hit
+	paths, sessions     hits
 	seconds             []second
 	large               []Record
 	groups              []byte // the keys that are no part of a record
@@ -96,11 +95,24 @@ func (c *collector) add(b *batch, r *txnlog.Record) {
 	current := &b.seconds[len(b.seconds)-1]
 	current.Tally = current.plus(one)
 	// An odd multiplier spreads the ids, and maps no two to one hash.
-	b.sessions = append(b.sessions, hit{bits.RotateLeft64(uint64(r.Session)*0x9e3779b97f4a7c15, 32), r.Frame.Payload[:8], int32(size), number})
+	b.sessions.add(bits.RotateLeft64(uint64(r.Session)*0x9e3779b97f4a7c15, 32), r.Frame.Payload[:8], size, number)
 
-	// The ops of a multi get their own bytes, and even shares of the rest.
-	shared, ops, failed := size, int64(max(len(r.Ops), 1)), false
 	var firstPath []byte
+	if r.Type != txn.Multi && r.Type != txn.Error {
+		if firstPath = r.Path; firstPath != nil {
+			b.hitPath(r.Path, c.Depth, size, number)
+		}
+	} else {
+		firstPath = c.addOps(b, r, size, number)
+	}
+	if size > c.smallest.Load() {
+		b.large = append(b.large, Record{r.Zxid, r.Type.String(), string(firstPath), size})
+	}
+}
+
+// addOps gives the ops of a multi their own bytes, and even shares of the rest.
+func (c *collector) addOps(b *batch, r *txnlog.Record, size int64, number int32) (firstPath []byte) {
+	shared, ops, failed := size, int64(max(len(r.Ops), 1)), false
 	for op := range r.Each {
 		shared -= int64(len(op.Path) + len(op.Data))
 	}
@@ -112,51 +124,19 @@ func (c *collector) add(b *batch, r *txnlog.Record) {
 			b.errors, failed = append(b.errors, op.Code), true
 		}
 		share := shared / ops
-		if shared, ops = shared-share, ops-1; op.Path != nil && (r.Type != txn.Multi || c.filter.TakesPath(op.Path)) {
-			key := b.group(op.Path, c.Depth)
-			b.paths = append(b.paths, hit{maphash.Bytes(seed, key), key, int32(share) + int32(len(op.Path)+len(op.Data)), number})
+		if shared, ops = shared-share, ops-1; op.Path != nil && c.filter.TakesPath(op.Path) {
+			b.hitPath(op.Path, c.Depth, share+int64(len(op.Path)+len(op.Data)), number)
 			if firstPath == nil {
 				firstPath = op.Path
 			}
 		}
 	}
-	if size > c.smallest.Load() {
-		b.large = append(b.large, Record{r.Zxid, r.Type.String(), string(firstPath), size})
-	}
+	return firstPath
 }
 
-// group returns the key of a path: its first names up to a depth, with a * for
-// each counter that ends a sequential name.
-func (b *batch) group(path []byte, depth int) []byte {
-	const counter = 10
-	start, copied := len(b.groups), 0
-	for end, names := 0, 0; end < len(path); {
-		if next := bytes.IndexByte(path[end+1:], '/'); next < 0 {
-			end = len(path)
-		} else {
-			end += next + 1
-		}
-		if end >= counter && isNumber(path[end-counter:end]) && (end == counter || !isNumber(path[end-counter-1:end-counter])) {
-			b.groups, copied = append(append(b.groups, path[copied:end-counter]...), '*'), end
-		}
-		if names++; names == depth {
-			path = path[:end]
-		}
-	}
-	if copied == 0 {
-		return path
-	}
-	b.groups = append(b.groups, path[copied:]...)
-	return b.groups[start:]
-}
-
-func isNumber(p []byte) bool {
-	for _, c := range p {
-		if c < '0' || c > '9' {
-			return false
-		}
-	}
-	return true
+func (b *batch) hitPath(path []byte, depth int, size int64, number int32) {
+	key := b.group(path, depth)
+	b.paths.add(maphash.Bytes(seed, key), key, size, number)
 }
 
 func (c *collector) merge(source *txnlog.Batch, b *batch) error {

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"math/bits"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -19,12 +20,18 @@ func isControl(r rune) bool {
 		r >= 0x2028 && r <= 0x202e || r >= 0x2066 && r <= 0x2069
 }
 
-// special has the top bit set in the first byte of word that is not printable
-// ASCII, or is a quote or a backslash.
-func special(word uint64) uint64 {
-	const ones, tops = 0x0101010101010101, 0x8080808080808080
-	return (word | (word + ones) | (word - 0x20*ones) | ((word ^ '"'*ones) - ones) | ((word ^ '\\'*ones) - ones)) & tops
+const ones, tops = 0x0101010101010101, 0x8080808080808080
+
+// awkward has the top bit set in the first byte of word that is not printable
+// ASCII, or is a backslash.
+func awkward(word uint64) uint64 {
+	return (word | (word + ones) | (word - 0x20*ones) | ((word ^ '\\'*ones) - ones)) & tops
 }
+
+// quotes has the top bit set in each quote among bytes that are not awkward.
+func quotes(word uint64) uint64 { return ((word ^ '"'*ones) - ones) &^ (word << 7) & tops }
+
+func special(word uint64) uint64 { return awkward(word) | quotes(word) }
 
 // plainPrefix returns how many bytes at the start of p need no escape.
 func plainPrefix(p []byte) int {
@@ -70,23 +77,35 @@ func AppendQuoted(dst, p []byte) (out []byte, exact bool) {
 // appendPlain copies the start of p that needs no escape but for quotes, which
 // are too common in JSON values to leave the loop for.
 func appendPlain(dst, p []byte) (out []byte, n int) {
-	for len(p)-n >= 8 {
+	for ; len(p)-n >= 8; n += 8 {
 		word := binary.LittleEndian.Uint64(p[n:])
-		dst = binary.LittleEndian.AppendUint64(dst, word)
-		found := special(word)
-		if found == 0 {
-			n += 8
+		if awkward(word) != 0 {
+			break
+		}
+		found := quotes(word)
+		if dst = binary.LittleEndian.AppendUint64(dst, word); found == 0 {
 			continue
 		}
-		plain := bits.TrailingZeros64(found) / 8
-		dst, n = dst[:len(dst)-8+plain], n+plain
-		if p[n] != '"' {
-			return dst, n
+		// Write the word again from each quote on, one byte further right.
+		at := len(dst) - 8
+		dst = slices.Grow(dst, 24)
+		room := (*[32]byte)(dst[at : at+32])
+		shift := 0
+		for ; found != 0; found &= found - 1 {
+			i := int((found&-found)>>7*0x0001020304050607>>56) & 7 // the first one's index
+			room[(i+shift)&15] = '\\'
+			shift++
+			binary.LittleEndian.PutUint64(room[(i+shift)&15:], word>>(8*i))
 		}
-		dst, n = append(dst, '\\', '"'), n+1
+		dst = dst[:at+8+shift]
 	}
-	plain := plainPrefix(p[n:])
-	return append(dst, p[n:n+plain]...), n + plain
+	for ; n < len(p) && p[n] >= 0x20 && p[n] < 0x7f && p[n] != '\\'; n++ {
+		if p[n] == '"' {
+			dst = append(dst, '\\')
+		}
+		dst = append(dst, p[n])
+	}
+	return dst, n
 }
 
 func appendEscape(dst []byte, r rune) []byte {

@@ -1,6 +1,7 @@
 package text
 
 import (
+	portable "encoding/base64"
 	"slices"
 	"unicode/utf8"
 
@@ -9,6 +10,10 @@ import (
 
 // AppendBase64 appends p in standard base64.
 func AppendBase64(dst, p []byte) []byte {
+	// The vector code takes long to get going.
+	if len(p) < 512 {
+		return portable.StdEncoding.AppendEncode(dst, p)
+	}
 	n := base64.StdEncoding.EncodedLen(len(p))
 	dst = slices.Grow(dst, n)
 	base64.StdEncoding.Encode(dst[len(dst):len(dst)+n], p)

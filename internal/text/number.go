@@ -32,7 +32,6 @@ func AppendHexBytes(dst, p []byte) []byte {
 
 // hexWord spells a 32-bit value as eight digits, all at once.
 func hexWord(v uint64) uint64 {
-	const ones = 0x0101010101010101
 	v = (v<<16 | v) & 0x0000ffff0000ffff
 	v = (v<<8 | v) & 0x00ff00ff00ff00ff
 	v = (v<<4 | v) & (0x0f * ones)

@@ -13,7 +13,7 @@ import (
 )
 
 func TestQuotedIsJSONWithoutControlCodes(t *testing.T) {
-	pieces := rapid.SampledFrom([]string{"a", "plain text", `"`, `\`, "\n", "\x1b", "\x7f", "\u009b", "\u202e", "é", "世", "\xff", "\ufffd", "😀"})
+	pieces := rapid.SampledFrom([]string{"a", "#", "!", `"#"":"`, "plain text", `"`, `\`, "\n", "\x1b", "\x7f", "\u009b", "\u202e", "é", "世", "\xff", "\ufffd", "😀"})
 	rapid.Check(t, func(t *rapid.T) {
 		s := strings.Join(rapid.SliceOf(pieces).Draw(t, "pieces"), "")
 		quoted, exact := AppendQuoted(nil, []byte(s))

@@ -9,7 +9,6 @@ import (
 	"github.com/zklog/zklog/internal/text"
 	"github.com/zklog/zklog/pkg/tree"
 	"github.com/zklog/zklog/pkg/txn"
-	"github.com/zklog/zklog/pkg/txnlog"
 )
 
 // checkStartup gives the verdict, and the findings that need the tree.
@@ -52,7 +51,7 @@ func (b *boot) replay(ctx context.Context) (err error) {
 	}
 	var dropped []txn.Zxid
 	if !b.Server.has(create2InMulti) {
-		state.Observe = func(r *txnlog.Record) {
+		state.Observe = func(r *txn.Txn) {
 			if !r.Failed() && slices.ContainsFunc(r.Ops, func(op txn.Op) bool { return op.Type == txn.Create2 }) {
 				dropped = append(dropped, r.Zxid)
 			}

@@ -15,7 +15,14 @@ const (
 )
 
 // Sum returns the Adler-32 of p.
-func Sum(p []byte) uint32 { return Update(Initial, p) }
+func Sum(p []byte) uint32 {
+	if !vectorised(p) || len(p) > maxBlock {
+		return Update(Initial, p)
+	}
+	// Most records come this way, where a call or a division more would show.
+	plain, weighted := sumsVector(p)
+	return (weighted+uint32(len(p)))%modulus<<16 | (plain+Initial)%modulus
+}
 
 // Update returns the Adler-32 of the bytes that gave sum, followed by p.
 func Update(sum uint32, p []byte) uint32 {
@@ -28,6 +35,13 @@ func Update(sum uint32, p []byte) uint32 {
 		p = p[n:]
 	}
 	return uint32(b<<16 | a)
+}
+
+func sums(p []byte) (plain, weighted uint32) {
+	if vectorised(p) {
+		return sumsVector(p)
+	}
+	return sumsPortable(p)
 }
 
 // sumsPortable returns the sum of p[i] and of (len(p)-i)*p[i]. hash/adler32

@@ -4,9 +4,6 @@ package checksum
 
 import "golang.org/x/sys/cpu"
 
-func sums(p []byte) (plain, weighted uint32) {
-	if len(p) >= 32 && cpu.X86.HasAVX2 {
-		return sumsAVX2(p)
-	}
-	return sumsPortable(p)
-}
+func vectorised(p []byte) bool { return len(p) >= 32 && cpu.X86.HasAVX2 }
+
+func sumsVector(p []byte) (plain, weighted uint32) { return sumsAVX2(p) }

@@ -2,4 +2,6 @@
 
 package checksum
 
-func sums(p []byte) (plain, weighted uint32) { return sumsPortable(p) }
+func vectorised([]byte) bool { return false }
+
+func sumsVector(p []byte) (plain, weighted uint32) { return sumsPortable(p) }

@@ -68,17 +68,39 @@ DATA weights<>+60(SB)/1, $0x04
 DATA weights<>+61(SB)/1, $0x03
 DATA weights<>+62(SB)/1, $0x02
 DATA weights<>+63(SB)/1, $0x01
-GLOBL weights<>(SB), RODATA|NOPTR, $64
-
-DATA tailMask<>+0(SB)/8, $0x0000000000000000
-DATA tailMask<>+8(SB)/8, $0x0000000000000000
-DATA tailMask<>+16(SB)/8, $0x0000000000000000
-DATA tailMask<>+24(SB)/8, $0x0000000000000000
-DATA tailMask<>+32(SB)/8, $0xffffffffffffffff
-DATA tailMask<>+40(SB)/8, $0xffffffffffffffff
-DATA tailMask<>+48(SB)/8, $0xffffffffffffffff
-DATA tailMask<>+56(SB)/8, $0xffffffffffffffff
-GLOBL tailMask<>(SB), RODATA|NOPTR, $64
+DATA weights<>+64(SB)/1, $0x00
+DATA weights<>+65(SB)/1, $0x00
+DATA weights<>+66(SB)/1, $0x00
+DATA weights<>+67(SB)/1, $0x00
+DATA weights<>+68(SB)/1, $0x00
+DATA weights<>+69(SB)/1, $0x00
+DATA weights<>+70(SB)/1, $0x00
+DATA weights<>+71(SB)/1, $0x00
+DATA weights<>+72(SB)/1, $0x00
+DATA weights<>+73(SB)/1, $0x00
+DATA weights<>+74(SB)/1, $0x00
+DATA weights<>+75(SB)/1, $0x00
+DATA weights<>+76(SB)/1, $0x00
+DATA weights<>+77(SB)/1, $0x00
+DATA weights<>+78(SB)/1, $0x00
+DATA weights<>+79(SB)/1, $0x00
+DATA weights<>+80(SB)/1, $0x00
+DATA weights<>+81(SB)/1, $0x00
+DATA weights<>+82(SB)/1, $0x00
+DATA weights<>+83(SB)/1, $0x00
+DATA weights<>+84(SB)/1, $0x00
+DATA weights<>+85(SB)/1, $0x00
+DATA weights<>+86(SB)/1, $0x00
+DATA weights<>+87(SB)/1, $0x00
+DATA weights<>+88(SB)/1, $0x00
+DATA weights<>+89(SB)/1, $0x00
+DATA weights<>+90(SB)/1, $0x00
+DATA weights<>+91(SB)/1, $0x00
+DATA weights<>+92(SB)/1, $0x00
+DATA weights<>+93(SB)/1, $0x00
+DATA weights<>+94(SB)/1, $0x00
+DATA weights<>+95(SB)/1, $0x00
+GLOBL weights<>(SB), RODATA|NOPTR, $96
 
 // func sumsAVX2(p []byte) (plain uint32, weighted uint32)
 // Requires: AVX, AVX2
@@ -93,8 +115,43 @@ TEXT ·sumsAVX2(SB), NOSPLIT, $0-32
 	VPSRLW   $0x0f, Y4, Y4
 	VMOVDQU  weights<>+0(SB), Y5
 	VMOVDQU  weights<>+32(SB), Y6
-	CMPQ     CX, $0x40
-	JB       half
+
+	// Records differ in length, so a branch on that would often be mispredicted.
+	// The first len%32 bytes are picked by their weights.
+	VMOVDQU    (AX), Y7
+	LEAQ       weights<>+64(SB), DX
+	MOVQ       CX, BX
+	ANDQ       $0x1f, BX
+	ADDQ       BX, AX
+	SUBQ       BX, DX
+	VMOVDQU    (DX), Y9
+	VPCMPGTB   Y0, Y9, Y8
+	VPAND      Y8, Y7, Y7
+	VPSADBW    Y0, Y7, Y8
+	VPADDD     Y8, Y1, Y1
+	VPMADDUBSW Y9, Y7, Y7
+	VPMADDWD   Y4, Y7, Y7
+	VPADDD     Y7, Y2, Y2
+
+	// The next 32 count only if they are left over from the steps of 64.
+	VMOVDQU      (AX), Y7
+	MOVQ         CX, DX
+	ANDQ         $0x20, DX
+	ADDQ         DX, AX
+	VMOVQ        DX, X8
+	VPBROADCASTB X8, Y8
+	VPCMPGTB     Y0, Y8, Y8
+	VPAND        Y8, Y7, Y7
+	VPAND        Y1, Y8, Y8
+	VPSLLD       $0x05, Y8, Y8
+	VPADDD       Y8, Y2, Y2
+	VPSADBW      Y0, Y7, Y8
+	VPADDD       Y8, Y1, Y1
+	VPMADDUBSW   Y6, Y7, Y7
+	VPMADDWD     Y4, Y7, Y7
+	VPADDD       Y7, Y2, Y2
+	SHRQ         $0x06, CX
+	JZ           done
 
 loop:
 	// Each step of 64 bytes adds 64 to the weight of all bytes before it.
@@ -112,55 +169,23 @@ loop:
 	VPMADDWD   Y4, Y7, Y7
 	VPADDD     Y7, Y2, Y2
 	ADDQ       $0x40, AX
-	SUBQ       $0x40, CX
-	CMPQ       CX, $0x40
-	JAE        loop
+	DECQ       CX
+	JNZ        loop
 	VPSLLD     $0x06, Y3, Y3
+	VPADDD     Y3, Y2, Y2
 
-half:
-	CMPQ       CX, $0x20
-	JB         tail
-	VPSLLD     $0x05, Y1, Y5
-	VPADDD     Y5, Y3, Y3
-	VMOVDQU    (AX), Y5
-	VPSADBW    Y0, Y5, Y7
-	VPADDD     Y7, Y1, Y1
-	VPMADDUBSW Y6, Y5, Y5
-	VPMADDWD   Y4, Y5, Y5
-	VPADDD     Y5, Y2, Y2
-	ADDQ       $0x20, AX
-	SUBQ       $0x20, CX
-
-tail:
-	// Load the last 32 bytes and blank those already summed: no scalar loop.
-	VMOVQ        CX, X5
-	VPBROADCASTD X5, Y5
-	VPMULUDQ     Y1, Y5, Y5
-	VPADDD       Y5, Y3, Y3
-	VMOVDQU      -32(AX)(CX*1), Y5
-	LEAQ         tailMask<>+0(SB), AX
-	VPAND        (AX)(CX*1), Y5, Y5
-	VPSADBW      Y0, Y5, Y0
-	VPADDD       Y0, Y1, Y1
-	VPMADDUBSW   Y6, Y5, Y5
-	VPMADDWD     Y4, Y5, Y5
-	VPADDD       Y5, Y2, Y2
-	VPADDD       Y3, Y2, Y2
+done:
+	// Add up both at once: plain in the low half of each 64 bits, weighted in the high.
+	VPSLLQ       $0x20, Y2, Y0
+	VPADDD       Y0, Y2, Y2
+	VPBLENDD     $0xaa, Y2, Y1, Y1
 	VEXTRACTI128 $0x01, Y1, X0
 	VPADDD       X0, X1, X1
 	VPSHUFD      $0x4e, X1, X0
 	VPADDD       X0, X1, X1
-	VPSHUFD      $0xb1, X1, X0
-	VPADDD       X0, X1, X1
-	VMOVD        X1, AX
+	VMOVQ        X1, AX
 	MOVL         AX, plain+24(FP)
-	VEXTRACTI128 $0x01, Y2, X0
-	VPADDD       X0, X2, X2
-	VPSHUFD      $0x4e, X2, X0
-	VPADDD       X0, X2, X2
-	VPSHUFD      $0xb1, X2, X0
-	VPADDD       X0, X2, X2
-	VMOVD        X2, AX
+	SHRQ         $0x20, AX
 	MOVL         AX, weighted+28(FP)
 	VZEROUPPER
 	RET

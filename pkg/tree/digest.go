@@ -4,9 +4,8 @@ import (
 	"bytes"
 	"encoding/binary"
 	"hash/crc32"
+	"maps"
 	"unicode/utf8"
-
-	"github.com/segmentio/asm/ascii"
 )
 
 // digest is the sum over all nodes of the CRC-32 of path, data and stat.
@@ -46,17 +45,39 @@ func (t *Tree) Matches(value uint64) bool {
 	return false
 }
 
+func isASCII(p []byte) bool {
+	var all uint64
+	for ; len(p) >= 8; p = p[8:] {
+		all |= binary.LittleEndian.Uint64(p)
+	}
+	for _, c := range p {
+		all |= uint64(c)
+	}
+	return all&0x8080808080808080 == 0
+}
+
 func isSystem(path []byte) bool {
 	return len(path) > len(SystemRoot) && string(path[:len(SystemRoot)+1]) == SystemRoot+"/"
 }
 
 // contentChanged brings the digest up to date after a change of a node's data.
-func (t *Tree) contentChanged(n id, nd *node) {
-	content := t.content(nd)
+func (t *Tree) contentChanged(n id, nd *node) { t.digest.contentChanged(n, nd, t.content(nd)) }
+
+// statChanged does so after a change of its stat alone, without reading the data.
+func (t *Tree) statChanged(n id, nd *node) {
+	if !isSystem(t.path(nd)) {
+		t.digest.statChanged(n, nd)
+	}
+}
+
+func (d *digest) contentChanged(n id, nd *node, content []byte) {
+	if isSystem(content[:nd.pathLen]) {
+		return
+	}
 	nd.contentCRC = crc32.ChecksumIEEE(content)
-	if path := content[:nd.pathLen]; !ascii.Valid(path) {
-		if t.digest.nonASCII == nil {
-			t.digest.nonASCII = map[id]asciiForm{}
+	if path := content[:nd.pathLen]; !isASCII(path) {
+		if d.nonASCII == nil {
+			d.nonASCII = map[id]asciiForm{}
 		}
 		flattened := bytes.Map(func(r rune) rune {
 			if r >= utf8.RuneSelf {
@@ -65,17 +86,12 @@ func (t *Tree) contentChanged(n id, nd *node) {
 			return r
 		}, path)
 		crc := crc32.Update(crc32.ChecksumIEEE(flattened), crc32.IEEETable, content[nd.pathLen:])
-		t.digest.nonASCII[n] = asciiForm{crc, t.digest.nonASCII[n].extra}
+		d.nonASCII[n] = asciiForm{crc, d.nonASCII[n].extra}
 	}
-	t.statChanged(n, nd)
+	d.statChanged(n, nd)
 }
 
-// statChanged does so after a change of its stat alone, without reading the data.
-func (t *Tree) statChanged(n id, nd *node) {
-	if isSystem(t.path(nd)) {
-		return
-	}
-	d := &t.digest
+func (d *digest) statChanged(n id, nd *node) {
 	crc := d.nodeCRC(nd.contentCRC, nd)
 	d.sum, nd.crc = d.sum-uint64(nd.crc)+uint64(crc), crc
 	if len(d.nonASCII) == 0 {
@@ -103,6 +119,15 @@ func (d *digest) nodeCRC(contentCRC uint32, nd *node) uint32 {
 	binary.BigEndian.PutUint64(b[52:], nd.Owner)
 	binary.LittleEndian.PutUint32(b, binary.LittleEndian.Uint32(b)^^contentCRC)
 	return crc32.Update(^uint32(0), crc32.IEEETable, d.block[:])
+}
+
+// merge adds the digest of other nodes.
+func (d *digest) merge(other *digest) {
+	if d.sum, d.asciiExtra = d.sum+other.sum, d.asciiExtra+other.asciiExtra; d.nonASCII == nil {
+		d.nonASCII = other.nonASCII
+	} else {
+		maps.Copy(d.nonASCII, other.nonASCII)
+	}
 }
 
 func (d *digest) forget(n id, nd *node) {

@@ -1,8 +1,6 @@
 package tree
 
 import (
-	"hash/maphash"
-
 	"github.com/zklog/zklog/pkg/snapshot"
 )
 
@@ -35,7 +33,10 @@ func (t *Tree) newNode() (id, *node) {
 	if n != 0 {
 		t.freeNodes = t.at(n).next
 	} else if t.lastID, n = t.lastID+1, t.lastID+1; int(n>>slabBits) == len(t.slabs) {
-		t.slabs = append(t.slabs, new([1 << slabBits]node))
+		more := allocate[[1 << slabBits]node](min(len(t.slabs)/4+1, 128))
+		for i := range more {
+			t.slabs = append(t.slabs, &more[i])
+		}
 	}
 	t.count++
 	return n, t.at(n)
@@ -106,7 +107,8 @@ type arena struct {
 const (
 	blobAlign = 16
 	smallBlob = 1024
-	maxChunk  = 1 << 20
+	minChunk  = 64 << 10
+	maxChunk  = 64 << 20
 )
 
 // rounded returns the block size for n bytes: steps of 16, and of about 6% above 1 KiB.
@@ -141,12 +143,12 @@ func (a *arena) alloc(n int) (ref blobRef) {
 		a.idle -= size
 		return ref
 	}
-	if size > maxChunk/16 {
+	if size > minChunk {
 		a.chunks = append(a.chunks, make([]byte, size))
 		return blobRef{chunk: uint32(len(a.chunks))}
 	}
 	if a.current == 0 || a.filled+size > len(a.chunks[a.current-1]) {
-		a.chunks = append(a.chunks, make([]byte, min(max(a.used, maxChunk/16), maxChunk)))
+		a.chunks = append(a.chunks, allocate[byte](min(max(a.used/4, 4*size, minChunk), maxChunk)))
 		a.current, a.filled = uint32(len(a.chunks)), 0
 	}
 	a.filled += size
@@ -159,68 +161,4 @@ func (a *arena) free(ref blobRef, n int) {
 		list := a.freeList(size)
 		*list, a.used, a.idle = append(*list, ref), a.used-size, a.idle+size
 	}
-}
-
-// slot is an entry of the table. Keeping the hash there saves visiting nodes
-// that do not match, and rehashing when the table grows.
-type slot struct {
-	hash uint32
-	node id
-}
-
-var seed = maphash.MakeSeed()
-
-func hashOf(path []byte) uint32 { return uint32(maphash.Bytes(seed, path)) }
-
-// find returns the node at path, or 0. Both "" and "/" are the root.
-func (t *Tree) find(path []byte) id {
-	if len(path) == 0 || len(path) == 1 && path[0] == '/' {
-		return rootID
-	}
-	return t.findHashed(path, hashOf(path))
-}
-
-func (t *Tree) findHashed(path []byte, hash uint32) id {
-	for i, mask := hash, uint32(len(t.table)-1); ; i++ {
-		s := t.table[i&mask]
-		if s.node == 0 || s.hash == hash && string(t.path(t.at(s.node))) == string(path) {
-			return s.node
-		}
-	}
-}
-
-func (t *Tree) index(s slot) {
-	if t.count > len(t.table)/8*5 {
-		old := t.table
-		t.table = make([]slot, 2*len(old))
-		for _, moved := range old {
-			if moved.node != 0 {
-				t.place(moved)
-			}
-		}
-	}
-	t.place(s)
-}
-
-func (t *Tree) place(s slot) {
-	i, mask := s.hash, uint32(len(t.table)-1)
-	for t.table[i&mask].node != 0 {
-		i++
-	}
-	t.table[i&mask] = s
-}
-
-// unindex closes the hole that it leaves, so the table needs no tombstones.
-func (t *Tree) unindex(n id) {
-	mask := uint32(len(t.table) - 1)
-	hole := t.at(n).pathHash & mask
-	for t.table[hole].node != n {
-		hole = (hole + 1) & mask
-	}
-	for i := (hole + 1) & mask; t.table[i].node != 0; i = (i + 1) & mask {
-		if (i-t.table[i].hash)&mask >= (i-hole)&mask {
-			t.table[hole], hole = t.table[i], i
-		}
-	}
-	t.table[hole] = slot{}
 }

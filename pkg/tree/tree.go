@@ -4,9 +4,6 @@ package tree
 
 import (
 	"bytes"
-	"errors"
-	"fmt"
-	"io"
 	"maps"
 	"slices"
 
@@ -23,6 +20,8 @@ type Tree struct {
 	count     int
 	blobs     arena
 	table     []slot
+	// prefetched keeps the compiler from dropping the loads in Prefetch.
+	prefetched uint32
 
 	acls     aclTable
 	sessions map[txn.SessionID]int32
@@ -67,56 +66,24 @@ func (t *Tree) addSystemNodes(withQuota bool) {
 	ensure(system, ConfigPath, t.acls.intern(txn.WorldACL(1)), snapshot.Stat{Aversion: -1})
 }
 
-// ErrNoParent means that a snapshot has a node before its parent, or twice.
-var ErrNoParent = errors.New("a node is out of place")
-
-// Load builds the tree that a snapshot holds, and checks its seals.
-func Load(r *snapshot.Reader) (*Tree, error) {
-	tables, err := r.Tables()
-	if err != nil {
-		return nil, err
-	}
-	t := bare()
-	for _, session := range tables.Sessions {
-		t.sessions[session.ID] = session.Timeout
-	}
-	acls := t.acls.load(tables.ACLs)
-	var misplaced error
-	// Nodes come depth first, so a parent is the last node or above it.
-	for previous := id(0); ; {
-		n, err := r.Next()
-		if errors.Is(err, io.EOF) {
-			t.addSystemNodes(false)
-			return t, misplaced
-		} else if err != nil {
-			return nil, err
-		}
-		parent, parentPath, hash := previous, parentOf(n.Path), hashOf(n.Path)
-		for parent != 0 && int(t.at(parent).pathLen) > len(parentPath) {
-			parent = t.at(parent).parent
-		}
-		if parent != 0 && !bytes.Equal(t.path(t.at(parent)), parentPath) {
-			parent = t.find(parentPath)
-		}
-		if previous == 0 || parent != 0 && n.Path[0] == '/' && t.findHashed(n.Path, hash) == 0 {
-			previous = t.add(parent, n.Path, hash, n.Data, acls(n.ACLID), &n.Stat)
-		} else if misplaced == nil {
-			// Read on, as a failed seal is the better explanation.
-			misplaced = fmt.Errorf("%w: Invalid Datatree, unable to find parent %s of path %s", ErrNoParent, parentPath, n.Path)
-		}
-	}
-}
-
 // parentOf returns the path of a node's parent, which is empty for the root.
 func parentOf(path []byte) []byte { return path[:max(bytes.LastIndexByte(path, '/'), 0)] }
 
 func (t *Tree) add(parent id, path []byte, hash uint32, data []byte, acl aclID, stat *snapshot.Stat) id {
-	n, nd := t.newNode()
-	*nd = node{Stat: *stat, acl: acl, parent: parent, pathHash: hash}
-	t.setContent(nd, path, data)
+	n, nd := t.link(parent, path, data, acl, stat)
 	t.contentChanged(n, nd)
-	if parent != 0 {
-		t.index(slot{hash, n})
+	if nd.pathHash = hash; parent != 0 {
+		t.growTable()
+		t.place(slot{hash, n})
+	}
+	return n
+}
+
+// link stores a node under its parent, but not yet in the table or the digest.
+func (t *Tree) link(parent id, path, data []byte, acl aclID, stat *snapshot.Stat) (id, *node) {
+	n, nd := t.newNode()
+	*nd = node{Stat: *stat, acl: acl, parent: parent}
+	if t.setContent(nd, path, data); parent != 0 {
 		above := t.at(parent)
 		if nd.next, above.child = above.child, n; nd.next != 0 {
 			t.at(nd.next).prev = n
@@ -129,7 +96,7 @@ func (t *Tree) add(parent id, path []byte, hash uint32, data []byte, acl aclID, 
 		}
 		t.owned[owner][n] = struct{}{}
 	}
-	return n
+	return n, nd
 }
 
 // remove drops a node and all below it, leaves first, without recursion.
@@ -225,34 +192,4 @@ func (t *Tree) Ephemerals(session txn.SessionID) []string {
 	}
 	slices.Sort(paths)
 	return paths
-}
-
-// WriteSnapshot writes the tree as a snapshot that every server from 3.4 on loads.
-func (t *Tree) WriteSnapshot(w io.Writer) error {
-	tables := &snapshot.Tables{ACLs: map[int64]txn.ACL{}}
-	for _, session := range slices.Sorted(maps.Keys(t.sessions)) {
-		tables.Sessions = append(tables.Sessions, snapshot.Session{ID: session, Timeout: t.sessions[session]})
-	}
-	used := make([]bool, len(t.acls.lists))
-	for n := range t.Root().All {
-		acl := t.at(n.id).acl
-		if acl.missing() {
-			return fmt.Errorf("%s has no ACL, and a server would fail on it", n.Path())
-		}
-		if !used[acl] && acl != openACL {
-			used[acl], tables.ACLs[int64(acl)] = true, t.acls.lists[acl]
-		}
-	}
-	return snapshot.Write(w, tables, func(yield func(*snapshot.Node) bool) {
-		var stored snapshot.Node
-		for n := range t.Root().All {
-			nd := t.at(n.id)
-			if stored = (snapshot.Node{Path: t.path(nd), Data: t.data(nd), ACLID: int64(nd.acl), Stat: nd.Stat}); nd.acl == openACL {
-				stored.ACLID = snapshot.OpenACLID
-			}
-			if !yield(&stored) {
-				return
-			}
-		}
-	})
 }

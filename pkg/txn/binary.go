@@ -16,6 +16,8 @@ const (
 	// maxOps is the most operations in one multi. A server's default request
 	// limit allows about 60,000.
 	maxOps = 500_000
+
+	encodedOpenACL = "\x00\x00\x00\x01" + "\x00\x00\x00\x1f" + "\x00\x00\x00\x05world" + "\x00\x00\x00\x06anyone"
 )
 
 // ZxidOf returns the zxid of a payload of at least HeaderSize bytes.
@@ -31,8 +33,7 @@ func (t *Txn) Decode(payload []byte) error {
 	}
 	t.Session = SessionID(binary.BigEndian.Uint64(payload))
 	t.Cxid = int32(binary.BigEndian.Uint32(payload[8:]))
-	t.Zxid = ZxidOf(payload)
-	t.Time = TimeOf(payload)
+	t.Zxid, t.Time = ZxidOf(payload), TimeOf(payload)
 	t.Digest, t.HasDigest = Digest{}, false
 	body := payload[HeaderSize:]
 	d := jute.NewDecoder(body)
@@ -83,7 +84,12 @@ func (o *Op) decode(kind Type, d *jute.Decoder, topLevel bool) (regular bool) {
 		o.Data = d.Buffer()
 	}
 	if fields.Has(FieldACL) {
-		o.ACL = decodeVector(d, true)
+		// Most nodes have this one list.
+		if start := d.Offset(); d.Skip(encodedOpenACL) {
+			o.ACL = d.Since(start)
+		} else {
+			o.ACL = decodeVector(d, true)
+		}
 	}
 	if fields.Has(FieldEphemeral) {
 		flag := d.Byte()

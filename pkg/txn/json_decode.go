@@ -1,11 +1,12 @@
 package txn
 
 import (
+	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"math/bits"
-	"strings"
 	"time"
 	"unicode/utf8"
 
@@ -70,11 +71,12 @@ func (d *JSONDecoder) Decode(line []byte, t *Txn) (isRecord bool, err error) {
 	}
 	keys, err := d.object(&t.Op, t)
 	switch {
-	case d.problem != nil:
-		return false, d.problem
 	case err != nil:
-		return false, fmt.Errorf("not valid JSON (%s); give one whole object a line, as `jq -c .` does",
-			strings.ReplaceAll(err.Error(), "callback: ", ""))
+		// A fault of syntax also shows as a wrong value, so rule that out first.
+		if err := json.Unmarshal(line, new(json.RawMessage)); err != nil {
+			return false, fmt.Errorf("not valid JSON (%w); give one whole object a line, as `jq -c .` does", err)
+		}
+		return false, cmp.Or(d.problem, err)
 	case !errors.Is(d.json.Skip(), io.EOF):
 		return false, errors.New("there is more text after the object; give one object a line")
 	}
@@ -100,7 +102,7 @@ func (t *Txn) UnmarshalJSON(p []byte) error {
 	return err
 }
 
-var openACL = WorldACL(31)
+var openACL = ACL(encodedOpenACL)
 
 // complete checks the keys given against the operation and fills in defaults.
 func (o *Op) complete(keys keySet, isRecord bool) error {
@@ -153,7 +155,6 @@ func (d *JSONDecoder) reject(format string, values ...any) error {
 // object reads an operation; t is nil inside a multi.
 func (d *JSONDecoder) object(o *Op, t *Txn) (keys keySet, err error) {
 	err = d.json.ObjBytes(func(_ *jx.Decoder, name []byte) error {
-		found := d.json.Next()
 		key, want, err := d.opMember(o, name, t != nil)
 		if want == "" && t != nil {
 			key, want, err = d.headerMember(t, name, keys)
@@ -161,7 +162,7 @@ func (d *JSONDecoder) object(o *Op, t *Txn) (keys keySet, err error) {
 		switch {
 		case want == "":
 			return d.reject("unknown key %.40q; keys are in lower case, such as op, path and data", name)
-		case err != nil && found != jx.Invalid && !errors.Is(err, io.ErrUnexpectedEOF):
+		case err != nil:
 			return d.reject("%q must be %s", name, want)
 		case keys&key != 0:
 			return d.reject("%q is given twice", key.first())

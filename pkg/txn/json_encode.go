@@ -108,6 +108,8 @@ func (a ACL) AppendJSON(dst []byte) []byte {
 func (a ACL) appendJSON(dst []byte, exact *bool) []byte {
 	if len(a) == 0 {
 		return append(dst, "null"...)
+	} else if string(a) == encodedOpenACL {
+		return append(dst, `[{"scheme":"world","id":"anyone","perms":31}]`...)
 	}
 	*exact = *exact && !negativeCount(a)
 	dst = append(dst, '[')

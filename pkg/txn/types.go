@@ -101,10 +101,12 @@ func (t Type) String() string {
 
 // ParseType finds a known type by its name, in any letter case.
 func ParseType(name string) (t Type, ok bool) {
-	i := slices.IndexFunc(layouts[:], func(l layout) bool {
-		return len(l.name) == len(name) && l.fields != 0 && (l.name == name || strings.EqualFold(l.name, name))
-	})
-	return Type(i) + CloseSession, i >= 0
+	for i := range layouts {
+		if known := layouts[i].name; len(known) == len(name) && name != "" && (known == name || strings.EqualFold(known, name)) {
+			return Type(i) + CloseSession, true
+		}
+	}
+	return 0, false
 }
 
 // TypeNames returns the names of the known types, sorted.

@@ -9,6 +9,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/zklog/zklog/internal/fault"
 	"github.com/zklog/zklog/internal/files"
@@ -36,6 +39,8 @@ type Appender struct {
 	SnapCount int
 	// AllowGap lets a zxid jump forward.
 	AllowGap bool
+	// Synced, if set, is told how long each sync took. It may be called from other goroutines.
+	Synced func(time.Duration)
 
 	dir    *datadir.Dir
 	unlock func()
@@ -48,6 +53,7 @@ type Appender struct {
 	records   int
 	rollAfter int
 	mayResume bool
+	syncs     errgroup.Group
 
 	resumed bool     // for Abort: the old newest log was written to
 	made    []string // for Abort: new folders and logs, oldest first
@@ -57,6 +63,7 @@ type Appender struct {
 // server is using it, or unless the newest log is sound to its end.
 func OpenAppender(ctx context.Context, dir *datadir.Dir) (*Appender, error) {
 	a := &Appender{Prealloc: padding.DefaultStep, SnapCount: DefaultSnapCount, unlock: func() {}}
+	a.syncs.SetLimit(maxSyncs)
 	if err := a.open(ctx, dir); err != nil {
 		return nil, errors.Join(err, a.Abort())
 	}
@@ -201,12 +208,35 @@ func (a *Appender) Flush() error {
 	return a.writer.Flush()
 }
 
+// maxSyncs is how many syncs may be under way. The kernel merges those that meet.
+const maxSyncs = 4
+
+// StartCommit begins to make the records so far durable, while appending goes
+// on. The next Commit waits for that, and returns its error.
+func (a *Appender) StartCommit() error {
+	err := a.Flush()
+	if file := a.file; err == nil && file != nil {
+		a.syncs.Go(func() error { return a.sync(file) })
+	}
+	return err
+}
+
 // Commit makes the records so far durable.
 func (a *Appender) Commit() error {
-	if err := a.Flush(); err != nil || a.file == nil {
-		return err
+	err := a.Flush()
+	if err == nil && a.file != nil {
+		err = a.sync(a.file)
 	}
-	return files.SyncData(a.file)
+	return errors.Join(err, a.syncs.Wait())
+}
+
+func (a *Appender) sync(file *os.File) error {
+	start := time.Now()
+	err := files.SyncData(file)
+	if a.Synced != nil {
+		a.Synced(time.Since(start))
+	}
+	return err
 }
 
 // Roll commits and lets go of the current log, so that the next record starts
@@ -236,7 +266,7 @@ func (a *Appender) Close() error {
 func (a *Appender) Abort() (err error) {
 	defer a.unlock()
 	if a.file != nil {
-		_ = a.file.Close() // its new content is about to go
+		_, _ = a.syncs.Wait(), a.file.Close() // its new content is about to go
 	}
 	// Newest first, so that a crash leaves no hole.
 	for _, path := range slices.Backward(a.made) {

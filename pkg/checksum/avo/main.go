@@ -11,14 +11,10 @@ import (
 func main() {
 	asm.ConstraintExpr("!purego")
 
+	// The weights fall from 64 to 1, and zeros follow.
 	weights := asm.GLOBL("weights", asm.RODATA|asm.NOPTR)
-	for i := range 64 {
-		asm.DATA(i, operand.U8(64-i))
-	}
-	// Loading this at offset n gives a mask that keeps a block's last n bytes.
-	tailMask := asm.GLOBL("tailMask", asm.RODATA|asm.NOPTR)
-	for i := range 8 {
-		asm.DATA(8*i, operand.U64(-uint64(i/4)))
+	for i := range 96 {
+		asm.DATA(i, operand.U8(max(64-i, 0)))
 	}
 
 	asm.TEXT("sumsAVX2", asm.NOSPLIT, "func(p []byte) (plain, weighted uint32)")
@@ -48,44 +44,62 @@ func main() {
 		return block
 	}
 
-	asm.CMPQ(left, operand.U8(64))
-	asm.JB(operand.LabelRef("half"))
+	advance := func(mask uint8) reg.GPVirtual {
+		n := asm.GP64()
+		asm.MOVQ(left, n)
+		asm.ANDQ(operand.U8(mask), n)
+		asm.ADDQ(n, at.Base)
+		return n
+	}
+
+	asm.Comment("Records differ in length, so a branch on that would often be mispredicted.",
+		"The first len%32 bytes are picked by their weights.")
+	block, table, mask := load(at), asm.GP64(), asm.YMM()
+	asm.LEAQ(weights.Offset(64), table)
+	asm.SUBQ(advance(31), table)
+	weight := load(operand.Mem{Base: table})
+	asm.VPCMPGTB(zero, weight, mask)
+	asm.VPAND(mask, block, block)
+	add(block, weight)
+
+	asm.Comment("The next 32 count only if they are left over from the steps of 64.")
+	block = load(at)
+	asm.VMOVQ(advance(32), mask.AsX())
+	asm.VPBROADCASTB(mask.AsX(), mask)
+	asm.VPCMPGTB(zero, mask, mask)
+	asm.VPAND(mask, block, block)
+	asm.VPAND(plain, mask, mask)
+	asm.VPSLLD(operand.U8(5), mask, mask)
+	asm.VPADDD(mask, weighted, weighted)
+	add(block, low)
+
+	asm.SHRQ(operand.U8(6), left)
+	asm.JZ(operand.LabelRef("done"))
 	asm.Label("loop")
 	asm.Comment("Each step of 64 bytes adds 64 to the weight of all bytes before it.")
 	asm.VPADDD(plain, carried, carried)
 	add(load(at), high)
 	add(load(at.Offset(32)), low)
 	asm.ADDQ(operand.U8(64), at.Base)
-	asm.SUBQ(operand.U8(64), left)
-	asm.CMPQ(left, operand.U8(64))
-	asm.JAE(operand.LabelRef("loop"))
+	asm.DECQ(left)
+	asm.JNZ(operand.LabelRef("loop"))
 	asm.VPSLLD(operand.U8(6), carried, carried)
-
-	asm.Label("half")
-	asm.CMPQ(left, operand.U8(32))
-	asm.JB(operand.LabelRef("tail"))
-	shifted := asm.YMM()
-	asm.VPSLLD(operand.U8(5), plain, shifted)
-	asm.VPADDD(shifted, carried, carried)
-	add(load(at), low)
-	asm.ADDQ(operand.U8(32), at.Base)
-	asm.SUBQ(operand.U8(32), left)
-
-	asm.Label("tail")
-	asm.Comment("Load the last 32 bytes and blank those already summed: no scalar loop.")
-	count := asm.YMM()
-	asm.VMOVQ(left, count.AsX())
-	asm.VPBROADCASTD(count.AsX(), count)
-	asm.VPMULUDQ(plain, count, count)
-	asm.VPADDD(count, carried, carried)
-	last, masks := load(at.Idx(left, 1).Offset(-32)), asm.GP64()
-	asm.LEAQ(tailMask, masks)
-	asm.VPAND(operand.Mem{Base: masks}.Idx(left, 1), last, last)
-	add(last, low)
 	asm.VPADDD(carried, weighted, weighted)
 
-	asm.Store(total(plain), asm.Return("plain"))
-	asm.Store(total(weighted), asm.Return("weighted"))
+	asm.Label("done")
+	asm.Comment("Add up both at once: plain in the low half of each 64 bits, weighted in the high.")
+	other, result := asm.YMM(), asm.GP64()
+	asm.VPSLLQ(operand.U8(32), weighted, other)
+	asm.VPADDD(other, weighted, weighted)
+	asm.VPBLENDD(operand.U8(0xaa), weighted, plain, plain)
+	asm.VEXTRACTI128(operand.U8(1), plain, other.AsX())
+	asm.VPADDD(other.AsX(), plain.AsX(), plain.AsX())
+	asm.VPSHUFD(operand.U8(0x4e), plain.AsX(), other.AsX())
+	asm.VPADDD(other.AsX(), plain.AsX(), plain.AsX())
+	asm.VMOVQ(plain.AsX(), result)
+	asm.Store(result.As32(), asm.Return("plain"))
+	asm.SHRQ(operand.U8(32), result)
+	asm.Store(result.As32(), asm.Return("weighted"))
 	asm.VZEROUPPER()
 	asm.RET()
 	asm.Generate()
@@ -95,17 +109,4 @@ func zeroed() reg.VecVirtual {
 	v := asm.YMM()
 	asm.VPXOR(v, v, v)
 	return v
-}
-
-// total adds up the eight 32-bit lanes of v.
-func total(v reg.VecVirtual) reg.GPVirtual {
-	other, sum := asm.XMM(), asm.GP32()
-	asm.VEXTRACTI128(operand.U8(1), v, other)
-	asm.VPADDD(other, v.AsX(), v.AsX())
-	for _, order := range []operand.U8{0x4e, 0xb1} {
-		asm.VPSHUFD(order, v.AsX(), other)
-		asm.VPADDD(other, v.AsX(), v.AsX())
-	}
-	asm.VMOVD(v.AsX(), sum)
-	return sum
 }
