@@ -54,6 +54,10 @@ func (b *bench) provide(name string, command func(target string) []string) strin
 	return b.path(name)
 }
 
+func (b *bench) workload(name string) string {
+	return b.provide(name, func(target string) []string { return []string{self(), "make", target, name} })
+}
+
 // measure times a program on a row's workload: after a warm-up, up to 100 runs
 // within two seconds and at least three; or one run, if that takes over five seconds.
 func (b *bench) measure(r row, exit int, program []string, words string) cost {
@@ -61,14 +65,16 @@ func (b *bench) measure(r row, exit int, program []string, words string) cost {
 	if known, ok := b.known[key]; ok {
 		return known
 	}
-	dir := b.provide(r.workload, func(target string) []string { return []string{self(), "make", target, r.workload} })
+	dir := b.workload(r.workload)
 	args := slices.Concat(map[condition][]string{
 		oneCore: {"taskset", "-c", "0"},
 		capped:  {"prlimit", "--data=268435456"},
 		piped:   {"sh", "-c", `cat "$0"/version-2/log.1 | "$@"`, dir},
 	}[r.under], program)
 	for word := range strings.FieldsSeq(words) {
-		if word == "JSON" {
+		if word == "PEER" {
+			word = b.workload("small")
+		} else if word == "JSON" {
 			word = b.provide(r.workload+".jsonl", func(target string) []string {
 				return []string{"sh", "-c", `"$0" dump "$1" --json >"$2" && sync`, b.path("zklog"), dir, target}
 			})

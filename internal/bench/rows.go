@@ -3,7 +3,8 @@
 package main
 
 // row is one line of a table. In its commands DIR is the workload, OUT a path
-// that does not exist before each run, and JSON the workload's dump.
+// that does not exist before each run, JSON the workload's dump, and PEER the
+// small workload, with which the others share their history.
 type row struct {
 	workload string
 	// command is zklog's arguments, or a helper's if it starts with a capital.
@@ -99,7 +100,7 @@ func tables() []table {
 		}},
 		{"Shapes of log", append(shapes,
 			row{workload: "riddled", command: quick, exit: 1}, row{workload: "riddled", command: "dump DIR", exit: 1},
-			row{workload: "riddled", command: "repair DIR -n", exit: 3},
+			row{workload: "riddled", command: "repair DIR -n", exit: 3}, row{workload: "riddled", command: "repair DIR -n --from PEER"},
 			row{workload: "noise", command: quick, exit: 1}, row{workload: "noise", command: "repair DIR -n", exit: 3})},
 		{"Shapes of snapshot", []row{
 			{workload: "tree-gz", command: "get DIR /probe", peer: restore},

@@ -6,7 +6,6 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/bmatcuk/doublestar/v4"
 	"github.com/spf13/cobra"
 
 	"github.com/zklog/zklog/internal/fault"
@@ -66,12 +65,13 @@ func (a *app) filter(flags *filterFlags) (f filter.Filter, err error) {
 			return f, err
 		}
 	}
-	for _, glob := range flags.globs {
-		if !doublestar.ValidatePattern(glob) || !strings.HasPrefix(glob, "/") && !strings.HasPrefix(glob, "**") && !strings.HasPrefix(glob, "{") {
-			return f, fmt.Errorf("--glob %q is no pattern for a whole path; write it as '/app/*/lock-*' or '**/lock-*'", glob)
+	for _, pattern := range flags.globs {
+		glob, ok := filter.NewGlob(pattern)
+		if f.Globs = append(f.Globs, glob); !ok {
+			return f, fmt.Errorf("--glob %q is no pattern for a whole path; write it as '/app/*/lock-*' or '**/lock-*'", pattern)
 		}
 	}
-	if f.Globs = flags.globs; flags.grep.set {
+	if flags.grep.set {
 		if f.Data, err = regexp.Compile(flags.grep.text); err != nil {
 			return f, fmt.Errorf("--grep: %w; put \\ before a character that is meant literally", err)
 		}

@@ -7,6 +7,8 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
+	"sync"
 
 	"github.com/zklog/zklog/internal/filter"
 	"github.com/zklog/zklog/internal/render"
@@ -63,14 +65,29 @@ func Run(ctx context.Context, out io.Writer, dir *datadir.Dir, options Options) 
 	return err
 }
 
+// texts has the buffers between batches. One that has taken a huge record stays
+// huge, so there should be no more of them than are in use at once.
+var texts = sync.Pool{New: func() any { return new([]byte) }}
+
 func (p *printer) reset(b *batch) {
-	if b.lines == nil || cap(b.text) > 8<<20 {
-		b.lines, b.text = new(p.Lines), nil
+	if b.lines == nil {
+		b.lines = new(p.Lines)
 	}
-	b.text, b.ends = b.text[:0], b.ends[:0]
+	b.release()
+}
+
+func (b *batch) release() {
+	if b.text != nil {
+		texts.Put(new(b.text[:0]))
+	}
+	b.text, b.ends = nil, b.ends[:0]
 }
 
 func add(b *batch, r *txnlog.Record) {
+	if b.text == nil {
+		b.text = *texts.Get().(*[]byte)
+	}
+	b.text = slices.Grow(b.text, 2*len(r.Frame.Payload)+512)
 	b.text = b.lines.Append(b.text, r)
 	b.ends = append(b.ends, len(b.text))
 }
@@ -100,6 +117,7 @@ func (p *printer) startFile(header format.Header) error {
 }
 
 func (p *printer) write(b *batch) error {
+	defer b.release()
 	n := int64(len(b.ends))
 	if p.Limit >= 0 {
 		n = min(n, p.Limit-p.total)

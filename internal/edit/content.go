@@ -81,14 +81,21 @@ func (c Content) patched(patches []Patch) (result Content) {
 }
 
 // Open returns a reader of the bytes, and their number.
-func (c Content) Open() (datadir.Content, int64, error) {
-	v := &view{files: map[string]*os.File{}}
+func (c Content) Open() (datadir.Content, int64, error) { return c.opener()() }
+
+// opener indexes the pieces once, for any number of readers.
+func (c Content) opener() datadir.Opener {
+	var pieces Content
+	var starts []int64
+	var size int64
 	for _, piece := range c {
 		if piece.Length > 0 {
-			v.pieces, v.starts, v.size = append(v.pieces, piece), append(v.starts, v.size), v.size+piece.Length
+			pieces, starts, size = append(pieces, piece), append(starts, size), size+piece.Length
 		}
 	}
-	return v, v.size, nil
+	return func() (datadir.Content, int64, error) {
+		return &view{pieces: pieces, starts: starts, size: size, files: map[string]*os.File{}}, size, nil
+	}
 }
 
 // view is an open Content.

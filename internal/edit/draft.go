@@ -67,7 +67,7 @@ func (d *Draft) Dir() (*datadir.Dir, error) {
 	paths := make(map[string]datadir.Opener, len(d.current))
 	for path, content := range d.current {
 		if paths[path] = nil; d.rank[path] > 0 {
-			paths[path] = content.Open
+			paths[path] = content.opener()
 		}
 	}
 	return d.dir.Imagine(paths)

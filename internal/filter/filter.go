@@ -5,9 +5,6 @@ import (
 	"math"
 	"regexp"
 	"slices"
-	"strings"
-
-	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/zklog/zklog/pkg/txn"
 	"github.com/zklog/zklog/pkg/txnlog"
@@ -24,8 +21,9 @@ type Filter struct {
 	// Unknown adds the types that no release writes to Types.
 	Unknown bool
 	// Paths are literal, and take in all below them. They and Globs are one kind.
-	Paths, Globs []string
-	Data         *regexp.Regexp
+	Paths []string
+	Globs []Glob
+	Data  *regexp.Regexp
 }
 
 // All returns the Filter that takes everything.
@@ -52,9 +50,7 @@ func (f *Filter) TakesPath(path []byte) bool {
 		}
 	}
 	for _, glob := range f.Globs {
-		// Most paths fail on the pattern's literal start, which costs no copy.
-		if literal := strings.TrimSuffix(glob[:strings.IndexAny(glob+"*", `*?[{\`)], "/"); len(path) >= len(literal) && string(path[:len(literal)]) == literal &&
-			doublestar.MatchUnvalidated(glob, string(path)) {
+		if glob.matches(path) {
 			return true
 		}
 	}

@@ -41,6 +41,12 @@ type repairer struct {
 	highest txn.Zxid
 	// peer is surveyed, and compared with this directory, when it is first needed.
 	peer *survey.Survey
+	// taken is the last frame taken from the peer, and the offset behind it.
+	taken struct {
+		zxid   txn.Zxid
+		path   string
+		offset int64
+	}
 	// suspect is a transaction whose digest is wrong, to be taken from the peer.
 	suspect   txn.Zxid
 	restamped bool

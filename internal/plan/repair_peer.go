@@ -160,7 +160,13 @@ func (r *repairer) excerpt(ctx context.Context, want survey.Range) (content edit
 	if want.From > want.To {
 		return nil, got, nil
 	}
-	err = framesIn(ctx, r.peer.Parts(want.From-1, want.To), want, func(log *datadir.File, f format.Frame) {
+	parts := r.peer.Parts(want.From-1, want.To)
+	// Holes come in order, so each search goes on from the one before.
+	if at := r.taken; len(parts) > 0 && at.zxid < want.From && at.path == parts[0].Path && at.offset > parts[0].Start && at.offset < parts[0].Stop {
+		parts[0].Start = at.offset
+	}
+	err = framesIn(ctx, parts, want, func(log *datadir.File, f format.Frame) {
+		r.taken.path, r.taken.offset, r.taken.zxid = log.Path, f.End(), f.Zxid()
 		if last := len(content) - 1; last >= 0 && content[last].Path == log.Path && content[last].Offset+content[last].Length == f.Offset {
 			content[last].Length += f.End() - f.Offset
 		} else {

@@ -11,6 +11,7 @@ import (
 	"github.com/zklog/zklog/internal/replay"
 	"github.com/zklog/zklog/internal/survey"
 	"github.com/zklog/zklog/internal/text"
+	"github.com/zklog/zklog/pkg/datadir"
 	"github.com/zklog/zklog/pkg/format"
 	"github.com/zklog/zklog/pkg/txn"
 	"github.com/zklog/zklog/pkg/txnlog"
@@ -49,8 +50,31 @@ func (m *mends) draft(d *edit.Draft, reason string) {
 	}
 }
 
+// openLog keeps one log open from fault to fault, as opening a log that is
+// drafted with many patches takes long.
+type openLog struct {
+	log     *survey.Log
+	content datadir.Content
+}
+
+func (o *openLog) open(log *survey.Log) (err error) {
+	if o.log != log {
+		o.close()
+		if o.content, _, err = log.Open(); err == nil {
+			o.log = log
+		}
+	}
+	return err
+}
+
+func (o *openLog) close() {
+	if o.log != nil {
+		_, o.log = o.content.Close(), nil // nothing was written
+	}
+}
+
 // remnants returns what is left of the frames in a fault, with offsets in its file.
-func remnants(f *survey.Fault) ([]format.Remnant, error) {
+func (o *openLog) remnants(ctx context.Context, f *survey.Fault) ([]format.Remnant, error) {
 	if f.Opaque || f.Err != nil || f.Kind == format.EmptyLog || f.Kind == format.UnsupportedFormat || f.Kind == format.DirtyPadding {
 		return nil, nil
 	}
@@ -62,13 +86,11 @@ func remnants(f *survey.Fault) ([]format.Remnant, error) {
 	if end = min(end, f.Log.Size, start+maxStretch); end <= start {
 		return nil, nil
 	}
-	content, _, err := f.Log.Open()
-	if err != nil {
+	if err := cmp.Or(ctx.Err(), o.open(f.Log)); err != nil {
 		return nil, err
 	}
-	defer content.Close()
 	stretch := make([]byte, end-start)
-	if _, err := content.ReadAt(stretch, start); err != nil && !errors.Is(err, io.EOF) {
+	if _, err := o.content.ReadAt(stretch, start); err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	}
 	found := format.Salvage(stretch)
@@ -85,22 +107,25 @@ func fitsSeam(payload []byte, after txn.Zxid, seam *survey.Seam) bool {
 }
 
 // rewrite drafts a whole frame for each remnant in a broken seam that accept takes.
-func (r *repairer) rewrite(seams []*survey.Seam, reason string, accept func(format.Remnant) bool) error {
+func (r *repairer) rewrite(ctx context.Context, seams []*survey.Seam, reason string, accept func(format.Remnant) bool) error {
 	var m mends
+	var source openLog
+	defer source.close()
 	for _, seam := range seams {
 		after := seam.After
 		for _, f := range seam.Faults {
 			if !r.matters(f.Log) || f.Kind == format.TornTail && seam.UpTo == 0 {
 				continue // never acknowledged, and so perhaps in no other history
 			}
-			found, err := remnants(f)
+			found, err := source.remnants(ctx, f)
 			if err != nil {
 				return err
 			}
 			for _, remnant := range found {
 				if accept(remnant) && fitsSeam(remnant.Payload, after, seam) {
-					after = remnant.Zxid()
-					m.addFrame(f.Log, remnant, remnant.Payload)
+					if after = remnant.Zxid(); !remnant.Whole {
+						m.addFrame(f.Log, remnant, remnant.Payload)
+					}
 				}
 			}
 		}
@@ -110,8 +135,8 @@ func (r *repairer) rewrite(seams []*survey.Seam, reason string, accept func(form
 }
 
 // salvage rebuilds the bytes around records whose checksums still hold.
-func (r *repairer) salvage(context.Context) error {
-	return r.rewrite(r.s.Seams, "the frame of %s, whose checksum proves the record", func(remnant format.Remnant) bool { return remnant.Proven })
+func (r *repairer) salvage(ctx context.Context) error {
+	return r.rewrite(ctx, r.s.Seams, "the frame of %s, whose checksum proves the record", func(remnant format.Remnant) bool { return remnant.Proven })
 }
 
 // restoreHeaders leaves alone a file without any whole record: behind a good
@@ -133,12 +158,12 @@ func (r *repairer) header() edit.Content {
 	return edit.Literal(header.Append(nil))
 }
 
-func (r *repairer) restamp(context.Context) error {
+func (r *repairer) restamp(ctx context.Context) error {
 	if !r.Restamp {
 		return nil
 	}
 	before := len(r.Draft.Steps)
-	err := r.rewrite(r.s.Breaks(), "a new checksum for the damaged bytes of %s", func(format.Remnant) bool { return true })
+	err := r.rewrite(ctx, r.s.Breaks(), "a new checksum for the damaged bytes of %s", func(format.Remnant) bool { return true })
 	r.restamped = r.restamped || len(r.Draft.Steps) > before
 	return err
 }
@@ -147,6 +172,7 @@ func (r *repairer) restamp(context.Context) error {
 // the tree digest must hold with exactly one of them, and not without.
 func (r *repairer) correctBytes(ctx context.Context) error {
 	c := corrector{repairer: r, restorable: r.s.Restorable()}
+	defer c.source.close()
 	for _, seam := range r.s.Seams {
 		if seam.UpTo != 0 {
 			if err := c.correct(ctx, seam); err != nil {
@@ -165,6 +191,7 @@ func (r *repairer) correctBytes(ctx context.Context) error {
 type corrector struct {
 	*repairer
 	mends
+	source     openLog
 	restorable survey.Ranges
 	// state, once it has played pending, is that before the seam at hand.
 	state   *replay.State
@@ -174,7 +201,7 @@ type corrector struct {
 func (c *corrector) correct(ctx context.Context, seam *survey.Seam) error {
 	after := seam.After
 	for _, f := range seam.Faults {
-		found, err := remnants(f)
+		found, err := c.source.remnants(ctx, f)
 		if err != nil {
 			return err
 		}
@@ -211,6 +238,8 @@ func (c *corrector) advance(ctx context.Context, zxid txn.Zxid) (err error) {
 	switch {
 	case c.state != nil:
 		err, c.pending = c.state.Play(ctx, c.pending, zxid), nil
+	case c.report != nil && c.report.State != nil && c.report.State.Zxid == zxid && c.report.State.Confirmed:
+		c.state = c.report.State // the check stopped right here; a correction outdates it anyway
 	case zxid == 0:
 		c.state = replay.Empty()
 	case c.restorable.Contains(zxid):

@@ -193,7 +193,7 @@ func (s *Style) appendValue(dst, data []byte) []byte {
 	if data == nil {
 		return append(dst, "null"...)
 	}
-	shown, isText := data, utf8.Valid(data)
+	shown, isText := data, text.IsUTF8(data)
 	if room := max(s.Width-140, 32); s.Width > 0 && len(data) > room+16 {
 		for shown = data[:room]; isText && !utf8.RuneStart(data[len(shown)]); {
 			shown = shown[:len(shown)-1]

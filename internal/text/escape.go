@@ -5,11 +5,12 @@ package text
 import (
 	"bytes"
 	"encoding/binary"
-	"math/bits"
 	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	vector "github.com/segmentio/asm/utf8"
 )
 
 const hexDigits = "0123456789abcdef"
@@ -38,7 +39,7 @@ func plainPrefix(p []byte) int {
 	n := 0
 	for ; len(p)-n >= 8; n += 8 {
 		if found := special(binary.LittleEndian.Uint64(p[n:])); found != 0 {
-			return n + bits.TrailingZeros64(found)/8
+			return n + firstFound(found)
 		}
 	}
 	for n < len(p) && p[n] >= 0x20 && p[n] < 0x7f && p[n] != '"' && p[n] != '\\' {
@@ -51,28 +52,61 @@ func plainPrefix(p []byte) int {
 // that is not UTF-8 becomes U+FFFD, and exact is then false.
 func AppendQuoted(dst, p []byte) (out []byte, exact bool) {
 	dst, exact = append(dst, '"'), true
-	for {
+	for checked := false; ; {
 		var plain int
 		dst, plain = appendPlain(dst, p)
 		if p = p[plain:]; len(p) == 0 {
 			return append(dst, '"'), exact
 		}
-		// Take a run of other characters at once, as text in most scripts has no ASCII.
-		run, r, size := 0, rune(0), 0
-		for ; run < len(p) && p[run] >= utf8.RuneSelf; run += size {
-			if r, size = utf8.DecodeRune(p[run:]); size == 1 || isControl(r) {
-				break
+		if p[0] >= utf8.RuneSelf && !checked {
+			checked, exact = true, IsUTF8(p)
+		}
+		if checked && exact {
+			run := harmlessPrefix(p)
+			if dst, p = append(dst, p[:run]...), p[run:]; run > 0 {
+				continue
 			}
 		}
-		if run > 0 {
-			dst, p = append(dst, p[:run]...), p[run:]
-			continue
+		r, size := utf8.DecodeRune(p)
+		if size > 1 && !isControl(r) {
+			dst = append(dst, p[:size]...)
+		} else {
+			dst = appendEscape(dst, r)
 		}
-		r, size = utf8.DecodeRune(p)
-		exact = exact && (size > 1 || r < utf8.RuneSelf)
-		dst, p = appendEscape(dst, r), p[size:]
+		p = p[size:]
 	}
 }
+
+// IsUTF8 is utf8.Valid, but quick on long text in any script.
+func IsUTF8(p []byte) bool {
+	if len(p) < 256 {
+		return utf8.Valid(p)
+	}
+	return vector.Valid(p)
+}
+
+// harmlessPrefix returns how many bytes at the start of valid UTF-8 surely need
+// no escape. Beyond ASCII, each control code starts with 0xc2, 0xd8 or 0xe2.
+func harmlessPrefix(p []byte) (n int) {
+	for ; len(p)-n >= 8; n += 8 {
+		word := binary.LittleEndian.Uint64(p[n:])
+		low := word &^ tops
+		differs := func(c uint64) uint64 { return low ^ c*ones + 0x7f*ones }
+		ascii := (low + 0x60*ones) & differs(0x7f) & differs('"') & differs('\\')
+		beyond := differs(0xc2&0x7f) & differs(0xd8&0x7f) & differs(0xe2&0x7f)
+		if found := ^(ascii&^word | beyond&word) & tops; found != 0 {
+			return n + firstFound(found)
+		}
+	}
+	for n > 0 && n < len(p) && !utf8.RuneStart(p[n]) {
+		n--
+	}
+	return n
+}
+
+// firstFound returns the index of the first byte whose top bit is set. Some
+// processors are slow at counting trailing zeros.
+func firstFound(found uint64) int { return int((found&-found)>>7*0x0001020304050607>>56) & 7 }
 
 // appendPlain copies the start of p that needs no escape but for quotes, which
 // are too common in JSON values to leave the loop for.
@@ -92,7 +126,7 @@ func appendPlain(dst, p []byte) (out []byte, n int) {
 		room := (*[32]byte)(dst[at : at+32])
 		shift := 0
 		for ; found != 0; found &= found - 1 {
-			i := int((found&-found)>>7*0x0001020304050607>>56) & 7 // the first one's index
+			i := firstFound(found)
 			room[(i+shift)&15] = '\\'
 			shift++
 			binary.LittleEndian.PutUint64(room[(i+shift)&15:], word>>(8*i))

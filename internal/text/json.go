@@ -3,7 +3,6 @@ package text
 import (
 	portable "encoding/base64"
 	"slices"
-	"unicode/utf8"
 
 	"github.com/segmentio/asm/base64"
 )
@@ -26,7 +25,7 @@ func AppendJSONData(dst, data []byte) []byte {
 	switch {
 	case data == nil:
 		return append(dst, `,"data":null`...)
-	case utf8.Valid(data):
+	case IsUTF8(data):
 		dst, _ = AppendQuoted(append(dst, `,"data":`...), data)
 		return dst
 	}

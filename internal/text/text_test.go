@@ -13,9 +13,12 @@ import (
 )
 
 func TestQuotedIsJSONWithoutControlCodes(t *testing.T) {
-	pieces := rapid.SampledFrom([]string{"a", "#", "!", `"#"":"`, "plain text", `"`, `\`, "\n", "\x1b", "\x7f", "\u009b", "\u202e", "é", "世", "\xff", "\ufffd", "😀"})
+	pieces := rapid.SampledFrom([]string{"a", "#", "!", `"#"":"`, "plain text", `"`, `\`, "\n", "\x1b", "\x7f", "\u009b", "\u202e", "é", "§", "\u061c", "ا", "—", "значение配置", strings.Repeat("世", 90), "世", "\xff", "\ufffd", "😀"})
 	rapid.Check(t, func(t *rapid.T) {
 		s := strings.Join(rapid.SliceOf(pieces).Draw(t, "pieces"), "")
+		if rapid.Bool().Draw(t, "valid") {
+			s = strings.ToValidUTF8(s, "")
+		}
 		quoted, exact := AppendQuoted(nil, []byte(s))
 		var back string
 		if err := json.Unmarshal(quoted, &back); err != nil || exact != utf8.ValidString(s) || back != string([]rune(s)) {

@@ -17,6 +17,7 @@ type Reader struct {
 
 	header     Header
 	headerRead bool
+	guessing   bool    // in Align
 	pending    *Damage // found in the header, for Next to return
 
 	next     int64
@@ -74,7 +75,7 @@ func (r *Reader) readHeader() *Damage {
 		return nil
 	case string(p[:4]) == Magic:
 		// Servers never look at the version, so whole frames are read on.
-		if r.whole(HeaderSize) == 0 {
+		if r.frameEnd(HeaderSize) == 0 {
 			r.next = unbounded
 		}
 		return &Damage{Kind: UnsupportedFormat, Length: HeaderSize, Declared: r.header.Version, AtEnd: r.next == unbounded}
@@ -105,7 +106,7 @@ func (r *Reader) Next() (Frame, error) {
 			return Frame{}, io.EOF
 		}
 		r.release(r.next)
-		if length := r.whole(r.next); length > 0 {
+		if length := r.likely(r.next); length > 0 {
 			r.peek(r.next, length+Overhead)
 			if frame, ok := r.NextBuffered(); ok {
 				return frame, nil
@@ -163,22 +164,12 @@ func (r *Reader) endsAt(offset int64) bool {
 // trustedLength is the longest frame that is read before its checksum is known.
 const trustedLength = 4 << 20
 
-// whole returns the payload length of the frame expected at offset, or 0 if it
-// is not whole.
-func (r *Reader) whole(offset int64) int64 {
+// likely returns the payload length of the frame expected at offset, if that is
+// worth reading into memory, or else 0.
+func (r *Reader) likely(offset int64) int64 {
 	r.peek(offset, prefixSize)
 	head := r.prefixAt(offset)
-	start, end := offset+prefixSize, offset+prefixSize+head.length
-	if !r.plausible(head) || !r.endsAt(end) {
-		return 0
-	}
-	var sum uint32
-	if head.length > trustedLength {
-		sum = r.sum(start, end)
-	} else if p := r.peek(offset, head.length+Overhead); int64(len(p)) > prefixSize+head.length {
-		sum = checksum.Sum(p[prefixSize:][:head.length])
-	}
-	if sum != uint32(head.sum) {
+	if !r.plausible(head) || !r.endsAt(offset+prefixSize+head.length) || head.length > trustedLength && r.frameEnd(offset) == 0 {
 		return 0
 	}
 	return head.length
@@ -189,9 +180,9 @@ func (r *Reader) whole(offset int64) int64 {
 // result counts only if the Reader of the section before ends at this Offset.
 func (r *Reader) Align() {
 	limit := r.maxPayload
-	r.maxPayload = trustedLength
+	r.maxPayload, r.guessing = trustedLength, true
 	found := r.search(r.next, r.stop)
-	r.next, r.maxPayload = found.frame, limit
+	r.next, r.maxPayload, r.guessing = found.frame, limit, false
 	if found.frame < 0 {
 		r.next = r.stop
 	}

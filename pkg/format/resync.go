@@ -50,13 +50,20 @@ func (r *Reader) search(from, limit int64) stretch {
 			at = data - 7
 			continue
 		}
-		if r.plausible(head) && r.frameEnd(at) > 0 {
+		if r.plausible(head) && (r.guessing && r.chained(at, head) || r.frameEnd(at) > 0) {
 			found.frame = at
 			break
 		}
 		at++
 	}
 	return found
+}
+
+// chained reports whether a long frame seems to start at offset, with another
+// behind it. That is enough for a guess, and spares reading the frame twice.
+func (r *Reader) chained(offset int64, head prefix) bool {
+	end := offset + head.length + Overhead
+	return head.length > readAhead && r.endsAt(end-1) && r.plausible(r.prefixAt(end))
 }
 
 // resume ends damage where the search did, and reads on from there.

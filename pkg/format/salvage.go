@@ -16,6 +16,8 @@ type Remnant struct {
 	// Proven is set when that checksum fits the payload, so that only the
 	// bytes around the payload were damaged.
 	Proven bool
+	// Whole is set when nothing is wrong with it.
+	Whole bool
 }
 
 // Salvage splits the bytes of a damaged stretch into frames, for as long as a
@@ -33,7 +35,8 @@ func Salvage(stretch []byte) []Remnant {
 				break
 			}
 		}
-		remnants = append(remnants, Remnant{Frame{at, stretch[at+prefixSize:][:length]}, uint32(head.sum), proven})
+		whole := proven && length == head.length && head.sum>>32 == 0 && r.endsAt(at+prefixSize+length)
+		remnants = append(remnants, Remnant{Frame{at, stretch[at+prefixSize:][:length]}, uint32(head.sum), proven, whole})
 		at += length + Overhead
 	}
 	return remnants

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"io"
 	"math"
-	"slices"
+	"sync"
 
 	"github.com/zklog/zklog/pkg/checksum"
 	"github.com/zklog/zklog/pkg/padding"
@@ -38,20 +38,44 @@ type window struct {
 	side     []byte
 
 	// While keepLent is set, a buffer that has lent a payload is not written
-	// again: it goes to held, and after a Reset to spare.
+	// again: it goes to held, and at a Reset back to its pool.
 	keepLent, lent bool
-	held, spare    [][]byte
+	held           [][]byte
 }
 
-// recycled returns an empty window that has w's buffers, but for huge ones.
-func (w *window) recycled() window {
-	spare := slices.DeleteFunc(append(append(w.spare, w.buf), w.held...), func(p []byte) bool { return cap(p) > 2<<20 })
-	clear(w.held)
-	fresh := window{sums: w.sums[:0], side: w.side, held: w.held[:0], spare: spare}
-	if last := len(spare) - 1; last >= 0 {
-		fresh.buf, fresh.spare = spare[last][:0], spare[:last]
+// pools has buffers of readSize, twice that, and so on, each with some to spare.
+// Sharing them keeps the few large ones from piling up in every Reader.
+var pools [6]sync.Pool
+
+func poolFor(n int64) (pool *sync.Pool, size int64) {
+	const slack = 4 * readAhead
+	for i := range pools {
+		if size := int64(readSize<<i + slack); n <= size {
+			return &pools[i], size
+		}
 	}
-	return fresh
+	return nil, n
+}
+
+func newBuffer(n int64) []byte {
+	pool, size := poolFor(n)
+	if pool != nil {
+		if p, ok := pool.Get().(*[]byte); ok {
+			return (*p)[:0]
+		}
+	}
+	return make([]byte, 0, size)
+}
+
+// recycled gives w's buffers back, and returns an empty window.
+func (w *window) recycled() window {
+	for _, p := range append(w.held, w.buf) {
+		if pool, _ := poolFor(int64(cap(p))); pool != nil && p != nil {
+			pool.Put(&p)
+		}
+	}
+	clear(w.held[:cap(w.held)])
+	return window{sums: w.sums[:0], side: w.side, held: w.held[:0]}
 }
 
 func (w *window) end() int64 { return w.base + int64(len(w.buf)) }
@@ -80,14 +104,11 @@ func (w *window) slide(offset, n int64) {
 	if w.holds(offset, 0) {
 		kept = w.buf[offset-w.base:]
 	}
-	if w.keepLent && w.lent {
-		w.held, w.buf, w.lent = append(w.held, w.buf), nil, false
-		if last := len(w.spare) - 1; last >= 0 {
-			w.buf, w.spare = w.spare[last], w.spare[:last]
+	if w.keepLent && w.lent || int64(cap(w.buf)) < n {
+		if w.keepLent && w.buf != nil {
+			w.held = append(w.held, w.buf)
 		}
-	}
-	if int64(cap(w.buf)) < n {
-		w.buf = make([]byte, 0, n+n/8)
+		w.buf, w.lent = newBuffer(max(n, int64(len(kept)))), false
 	}
 	w.buf, w.base = append(w.buf[:0], kept...), offset
 }

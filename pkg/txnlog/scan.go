@@ -249,6 +249,7 @@ func nowWhole(log *datadir.File, offset int64) bool {
 
 func (s *scan[R]) emit(j *job[R]) error {
 	src := j.source
+	defer j.reader.Reset(nil, 0, 0, 0) // lets other jobs have its buffers
 	if src.content != nil {
 		// An error in a guessed section may lie before the true start.
 		if reached := src.reached.Load(); !j.First && (j.entry != reached || j.err != nil) {
