@@ -39,13 +39,14 @@ type contents struct {
 func readWith(t testing.TB, r *format.Reader) (c contents) {
 	for {
 		frame, err := r.Next()
-		if damage, ok := errors.AsType[*format.Damage](err); ok {
+		switch damage, isDamage := errors.AsType[*format.Damage](err); {
+		case isDamage:
 			c.Damage = append(c.Damage, *damage)
-		} else if errors.Is(err, io.EOF) {
+		case errors.Is(err, io.EOF):
 			return c
-		} else if err != nil {
+		case err != nil:
 			t.Fatal(err)
-		} else {
+		default:
 			c.Zxids = append(c.Zxids, frame.Zxid())
 		}
 	}
@@ -88,7 +89,7 @@ func TestEveryFlippedBitIsOneFinding(t *testing.T) {
 
 func TestEveryCutIsReported(t *testing.T) {
 	log := sampleLog(2)
-	for size := range len(log) {
+	for size := range log {
 		got, within := read(t, log[:size]), (size-format.HeaderSize)%frameSize
 		want := format.TornTail
 		if size < format.HeaderSize {
@@ -165,6 +166,31 @@ func TestLongRecordsAndNoAllocations(t *testing.T) {
 	r := format.NewReaderAt(bytes.NewReader(log), int64(len(log)))
 	if n := testing.AllocsPerRun(4000, func() { _, _ = r.Next() }); n != 0 {
 		t.Errorf("%v allocations a frame", n)
+	}
+}
+
+// overtaken is a file whose first read misses a stretch that is being written.
+type overtaken struct {
+	log      []byte
+	from, to int
+}
+
+func (o *overtaken) ReadAt(p []byte, offset int64) (int, error) {
+	seen := bytes.Clone(o.log)
+	clear(seen[o.from:o.to])
+	o.to = o.from
+	return bytes.NewReader(seen).ReadAt(p, offset)
+}
+
+func TestAReadThatOvertakesAWriteIsNoDamage(t *testing.T) {
+	log := append(sampleLog(3), make([]byte, 100)...)
+	for from := format.HeaderSize; from < format.HeaderSize+2*frameSize; from++ {
+		for _, length := range []int{1, 9, frameSize} {
+			got := readWith(t, format.NewReaderAt(&overtaken{log, from, from + length}, int64(len(log))))
+			if len(got.Zxids) != 3 || got.Damage != nil {
+				t.Fatalf("%d bytes late at %d: %+v", length, from, got)
+			}
+		}
 	}
 }
 

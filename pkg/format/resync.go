@@ -105,7 +105,7 @@ func (r *Reader) diagnose() *Damage {
 		}
 		return nil
 	}
-	if r.file != nil && !damage.Terminated && r.writtenSince(start, head) {
+	if r.file != nil && r.writtenSince(start, head, damage.Terminated) {
 		r.buf, r.sums = r.buf[:0], r.sums[:0]
 		return nil
 	}
@@ -139,16 +139,26 @@ func (r *Reader) diagnose() *Damage {
 	return damage
 }
 
-// writtenSince reports whether the unfinished frame at offset has changed on
-// disk. A server writes in order, so records that turn up behind a frame mean
-// either damage or that the frame has been finished since it was read.
-func (r *Reader) writtenSince(offset int64, head prefix) bool {
-	r.side = append(r.side[:0], make([]byte, prefixSize)...)
-	if r.readAt(r.side[:min(prefixSize, max(r.size-offset, 0))], offset); parsePrefix(r.side) != head {
-		return true
+// writtenSince reports whether the frame at offset has changed on disk. A read
+// that overtakes a server's write sees later bytes without earlier ones, which
+// looks like damage; but by then the earlier ones are there.
+func (r *Reader) writtenSince(offset int64, head prefix, terminated bool) bool {
+	fresh := func(from, n int64) []byte {
+		r.side = append(r.side[:0], make([]byte, n)...)
+		r.readAt(r.side[:min(n, max(r.size-from, 0))], min(from, r.size))
+		return r.side
 	}
-	mark := offset + prefixSize + head.length
-	return r.plausible(head) && mark < r.size && r.readAt(r.side[:1], mark) == 1 && r.side[0] == endOfRecord
+	start := offset + prefixSize
+	switch {
+	case parsePrefix(fresh(offset, prefixSize)) != head:
+		return true
+	case !r.plausible(head):
+		return false
+	case !terminated:
+		return fresh(start+head.length, 1)[0] == endOfRecord
+	}
+	// A longer one was not read from the window in the first place.
+	return head.length <= trustedLength && uint64(checksum.Sum(fresh(start, head.length))) == head.sum
 }
 
 // zerosAround reports whether a run of zeros covers the end mark at offset.
