@@ -72,9 +72,10 @@ func (b *bench) measure(r row, exit int, program []string, words string) cost {
 		piped:   {"sh", "-c", `cat "$0"/version-2/log.1 | "$@"`, dir},
 	}[r.under], program)
 	for word := range strings.FieldsSeq(words) {
-		if word == "PEER" {
+		switch word {
+		case "PEER":
 			word = b.workload("small")
-		} else if word == "JSON" {
+		case "JSON":
 			word = b.provide(r.workload+".jsonl", func(target string) []string {
 				return []string{"sh", "-c", `"$0" dump "$1" --json >"$2" && sync`, b.path("zklog"), dir, target}
 			})

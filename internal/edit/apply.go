@@ -188,7 +188,7 @@ func (e *editor) stageFile(ctx context.Context, path string) (err error) {
 	}
 	// A file that only moves needs no copy.
 	if len(content) == 1 && e.original[content[0].Path] != nil && !e.Has(content[0].Path) && content[0].Length == e.original[content[0].Path].Size() {
-		if model = content[0].Path; isPlainFile(model) && os.Link(model, staged) == nil {
+		if model = content[0].Path; files.IsPlain(model) && os.Link(model, staged) == nil {
 			return nil
 		}
 	}
@@ -197,13 +197,6 @@ func (e *editor) stageFile(ctx context.Context, path string) (err error) {
 
 func (*editor) write(ctx context.Context, path, model string, content Content) error {
 	return files.Publish(path, model, func(file *os.File) error { return content.writeTo(ctx, file) })
-}
-
-// isPlainFile is false for a link of either kind, through which a change would
-// also reach a backup.
-func isPlainFile(path string) bool {
-	info, err := os.Lstat(path)
-	return err == nil && info.Mode().IsRegular() && files.Links(info) == 1
 }
 
 // inPlace returns the patches that turn a file into its new content, if all
@@ -221,7 +214,7 @@ func (e *editor) inPlace(path string) (patches []Patch, ok bool) {
 		}
 		at += piece.Length
 	}
-	return patches, kept > 0 && isPlainFile(path) && files.Writable(path) == nil
+	return patches, kept > 0 && files.IsPlain(path) && files.Writable(path) == nil
 }
 
 func (e *editor) commit(ctx context.Context) error {

@@ -232,9 +232,9 @@ func (s shelf) clear() (err error) {
 
 // Entry describes an edit that can be taken back.
 type Entry struct {
-	ID      int       `json:"id"`
-	Command string    `json:"command"`
-	Time    time.Time `json:"time"`
+	ID      int         `json:"id"`
+	Command string      `json:"command"`
+	Time    text.Millis `json:"time"`
 	// Finished is not set for an edit that was interrupted.
 	Finished bool  `json:"finished"`
 	Files    int   `json:"files"`
@@ -244,7 +244,7 @@ type Entry struct {
 func (s shelf) entry(j *journal) Entry {
 	entry := Entry{ID: s.id}
 	if j != nil {
-		entry.Command, entry.Time, entry.Files = j.Command, j.Time, len(j.Changes)
+		entry.Command, entry.Time, entry.Files = j.Command, text.Millis(j.Time.UnixMilli()), len(j.Changes)
 	}
 	for _, path := range s.files() {
 		if info, err := os.Lstat(path); err == nil {

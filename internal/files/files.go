@@ -109,6 +109,13 @@ func SyncDir(path string) error {
 	return errors.Join(dir.Sync(), dir.Close())
 }
 
+// IsPlain is false for a link of either kind, through which a change would also
+// reach a backup.
+func IsPlain(path string) bool {
+	info, err := os.Lstat(path)
+	return err == nil && info.Mode().IsRegular() && links(info) == 1
+}
+
 // IsFull reports whether err comes from a full disk or an exhausted quota.
 func IsFull(err error) bool { return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) }
 

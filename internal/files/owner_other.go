@@ -10,8 +10,8 @@ func giveOwner(string, fs.FileInfo) error { return nil }
 // BelongsToRoot reports whether root owns a path.
 func BelongsToRoot(string) bool { return false }
 
-// Links returns the number of names that a file is known to have.
-func Links(fs.FileInfo) int { return 1 }
+// links returns the number of names that a file is known to have.
+func links(fs.FileInfo) int { return 1 }
 
 // Allocated returns the most bytes that a file takes on disk.
 func Allocated(info fs.FileInfo) int64 { return info.Size() }

@@ -31,8 +31,8 @@ func BelongsToRoot(path string) bool {
 	return unix.Stat(path, &stat) == nil && stat.Uid == 0
 }
 
-// Links returns the number of names that a file has.
-func Links(info fs.FileInfo) int { return int(info.Sys().(*syscall.Stat_t).Nlink) }
+// links returns the number of names that a file has.
+func links(info fs.FileInfo) int { return int(info.Sys().(*syscall.Stat_t).Nlink) }
 
 // Allocated returns the bytes that a file takes on disk.
 func Allocated(info fs.FileInfo) int64 { return info.Sys().(*syscall.Stat_t).Blocks * 512 }

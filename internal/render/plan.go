@@ -89,7 +89,7 @@ func (p *Page) Edits(entries []edit.Entry) {
 	}
 	var rows [][]string
 	for _, e := range entries {
-		when, state := p.shortTime(e.Time.UnixMilli()), "finished"
+		when, state := p.shortTime(int64(e.Time)), "finished"
 		if e.Command == "" {
 			when = "-"
 		}

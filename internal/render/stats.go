@@ -73,7 +73,7 @@ func byValue(counts map[string]int64) []string {
 func (p *Page) counts(label string, counts map[string]int64) {
 	var words []string
 	for _, name := range byValue(counts) {
-		words = append(words, humanize.Comma(counts[name])+" "+name)
+		words = append(words, name+"×"+humanize.Comma(counts[name]))
 	}
 	if len(words) > 0 {
 		p.paragraph("", label, color.Reset, strings.Join(words, ", "))

@@ -28,9 +28,10 @@ func (e *NodeEncoder) Append(dst []byte, n tree.Node) []byte {
 	dst, _ = text.AppendQuoted(append(dst, `{"path":`...), n.Path())
 	dst = n.ACL().AppendJSON(append(text.AppendJSONData(dst, n.Data()), `,"acl":`...))
 	dst = append(append(append(dst, `,"kind":"`...), kind...), '"')
-	if kind == tree.Ephemeral {
+	switch kind {
+	case tree.Ephemeral:
 		dst = text.AppendJSONHex(dst, `,"owner":`, uint64(n.Owner()))
-	} else if kind == tree.TTL {
+	case tree.TTL:
 		dst = text.AppendInt(append(dst, `,"ttl_ms":`...), n.TTL())
 	}
 	dst = text.AppendJSONHex(dst, `,"czxid":`, uint64(stat.Czxid))

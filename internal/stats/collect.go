@@ -170,6 +170,12 @@ func (c *collector) merge(source *txnlog.Batch, b *batch) error {
 }
 
 func (c *collector) noteRate(frames []format.Frame) {
+	for len(frames) > 0 && frames[0].Zxid() < c.filter.From {
+		frames = frames[1:]
+	}
+	for len(frames) > 0 && frames[len(frames)-1].Zxid() > c.filter.To {
+		frames = frames[:len(frames)-1]
+	}
 	if len(frames) == 0 {
 		return
 	}

@@ -67,7 +67,7 @@ type Churn struct {
 }
 
 // Rollover is when the zxid's counter runs out, which forces a leader election,
-// at the rate of all transactions read in the newest epoch.
+// at the rate of all transactions of the newest epoch within the zxid bounds.
 type Rollover struct {
 	Epoch     uint32  `json:"epoch"`
 	Remaining uint32  `json:"remaining"`

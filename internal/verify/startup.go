@@ -113,7 +113,7 @@ func (b *boot) chooseSnapshot(hasLogs bool) {
 	for _, s := range slices.Backward(all[max(len(all)-mostTried, 0):]) {
 		if damage, ok := errors.AsType[*snapshot.Damage](s.Err); ok && damage.Fault == snapshot.NullACL {
 			b.noTree = true
-			b.fail(s.Name(), "Incorrent format of InputArchive when deserialize DataTree - missing acls") //nolint:misspell // the server's spelling
+			b.fail(s.Name(), "Incorrent format of InputArchive when deserialize DataTree - missing acls") // the server's spelling
 			return
 		}
 		if why := b.whyNot(s); s.Sound() && why == "" {

@@ -48,6 +48,9 @@ func Available() error {
 // Require skips a test where there is no ZooKeeper, unless the environment forbids that.
 func Require(t testing.TB) {
 	t.Helper()
+	if testing.Short() {
+		t.Skip("-short leaves out the tests with a real server")
+	}
 	if err := Available(); err != nil && os.Getenv(requiredKey) != "" {
 		t.Fatalf("%s is set, and %v", requiredKey, err)
 	} else if err != nil {

@@ -113,7 +113,7 @@ func (r *Reader) Tables() (*Tables, error) {
 		r.readSessions()
 		r.readACLs()
 	}
-	if r.err == io.EOF {
+	if errors.Is(r.err, io.EOF) {
 		return r.tables, nil
 	}
 	return r.tables, r.err
@@ -260,9 +260,10 @@ func (r *Reader) readTrailer() {
 // Skip reads past the remaining nodes, and returns nil if the seals hold.
 func (r *Reader) Skip() error {
 	for {
-		if _, err := r.Next(); err == io.EOF {
-			return nil
-		} else if err != nil {
+		if _, err := r.Next(); err != nil {
+			if errors.Is(err, io.EOF) {
+				return nil
+			}
 			return err
 		}
 	}

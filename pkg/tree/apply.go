@@ -90,7 +90,8 @@ func ownerOf(record *txn.Txn, op *txn.Op) uint64 {
 }
 
 func (t *Tree) delete(path []byte, zxid txn.Zxid) {
-	n, parent := t.find(path), id(0)
+	var parent id
+	n := t.find(path)
 	if n != 0 {
 		parent = t.at(n).parent
 	} else {

@@ -132,7 +132,7 @@ func (t *Tree) prepareChange(op *txn.Op) (err error) {
 	case op.Version != -1 && op.Version != version:
 		return reject(txn.BadVersion, op.Path, "its version is %d, not %d", version, op.Version)
 	case op.Type.Deletes() && n.NumChildren() > 0:
-		return reject(txn.NotEmpty, op.Path, "it has %d children; delete them first", n.NumChildren())
+		return reject(txn.NotEmpty, op.Path, "it has children; delete them first")
 	}
 	op.Version = version + 1
 	return nil

@@ -112,14 +112,15 @@ func (o *Op) complete(keys keySet, isRecord bool) error {
 		required |= fields & keySet(FieldData|FieldACL)
 	}
 	allowed := fields
-	if isRecord {
+	switch {
+	case isRecord:
 		required |= fields & keySet(FieldVersion)
 		if o.Type != Create && o.Type != Create2 {
 			required |= fields & keySet(FieldParentCVersion)
 		}
-	} else if o.Type.Creates() {
+	case o.Type.Creates():
 		allowed |= keySequential
-	} else if o.Type.Deletes() {
+	case o.Type.Deletes():
 		allowed |= keySet(FieldVersion)
 	}
 	switch {

@@ -117,7 +117,7 @@ func TestBadJSONNamesTheCause(t *testing.T) {
 }
 
 func TestParseZxid(t *testing.T) {
-	for s, want := range map[string]txn.Zxid{"0x1f": 31, " 0X1F\n": 31, "31": 31, "1F": 31, "010": 10, "4294967297": 0x100000001} {
+	for s, want := range map[string]txn.Zxid{"0x1f": 31, "  0X1F\r\n": 31, "31": 31, "1F": 31, "010": 10, "4294967297": 0x100000001} {
 		if got, err := txn.ParseZxid(s); got != want || err != nil {
 			t.Errorf("%q: got %s, %v", s, got, err)
 		}

@@ -57,8 +57,9 @@ type layout struct {
 	fields Field
 }
 
+// layouts is indexed from the lowest type, CloseSession.
 var layouts = [...]layout{
-	CloseSession - CloseSession:    {"closeSession", FieldPaths},
+	0:                              {"closeSession", FieldPaths},
 	CreateSession - CloseSession:   {"createSession", FieldTimeout},
 	Error - CloseSession:           {"error", FieldCode},
 	Create - CloseSession:          {"create", nodeFields | FieldEphemeral},

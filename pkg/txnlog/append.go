@@ -164,7 +164,7 @@ func (a *Appender) openLog(zxid txn.Zxid) (err error) {
 	tail := a.tail
 	// A log without records can take only the one that it is named for.
 	reusesEmpty := a.mayResume && tail.Records == 0 && tail.Log.Zxid == zxid
-	if reusesEmpty || a.mayResume && tail.Records > 0 && tail.Size > tail.End {
+	if reusesEmpty || a.mayResume && tail.Records > 0 && tail.Size > tail.End && files.IsPlain(tail.Log.Path) {
 		if a.file, err = os.OpenFile(tail.Log.Path, os.O_RDWR, 0); err != nil {
 			return err
 		}

@@ -219,7 +219,9 @@ func (s *scan[R]) readSection(j *job[R]) {
 	} else if j.start == 0 {
 		j.Header = r.Header()
 	}
-	for j.entry = r.Offset(); j.take(r); {
+	j.entry = r.Offset()
+	for more := true; more; {
+		more = j.take(r)
 	}
 	if j.exit = r.Offset(); j.err != nil {
 		j.exit = math.MaxInt64
