@@ -96,7 +96,7 @@ func toSnapshot(change func(path string, content []byte, salt int) error) harm {
 }
 
 func renamed(name func(at site) string) harm {
-	return func(t zktest.T, folder string, at site) {
+	return func(_ zktest.T, folder string, at site) {
 		if _, err := os.Stat(filepath.Join(folder, name(at))); err != nil {
 			_ = os.Rename(filepath.Join(folder, at.Log), filepath.Join(folder, name(at))) // earlier damage may have taken it
 		}

@@ -154,11 +154,11 @@ func TestRestoreASubtreeThroughAServer(t *testing.T) {
 			n.Data = []byte("newer")
 		}
 		if n.Stat.EphemeralOwner == 0 {
-			want = append(want, fmt.Sprint(n.Path, n.Data == nil, n.Data, n.ACL))
+			want = append(want, fmt.Sprint(n.Path, n.Data == nil, string(n.Data), n.ACL))
 		}
 	}
 	for _, n := range served(t, server, "/top") {
-		got = append(got, fmt.Sprint(n.Path, n.Data == nil, n.Data, n.ACL))
+		got = append(got, fmt.Sprint(n.Path, n.Data == nil, string(n.Data), n.ACL))
 	}
 	same(t, "the subtree", got, want)
 	contains(t, zklog(t, "tree", dir, "/top/brokers/box"), "container")

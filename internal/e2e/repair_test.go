@@ -169,7 +169,7 @@ func TestUndoAfterAStopAtEveryStep(t *testing.T) {
 			for _, kind := range c.kinds {
 				harms[kind](t, dir+"/version-2", all[len(all)-5])
 			}
-			args, isBack, steps := append(c.args, dir), unchanged(t, dir), 0
+			args, isBack, steps := slices.Concat(c.args, []string{dir}), unchanged(t, dir), 0
 			for ; stopAfter(steps, false, args...); steps++ {
 				if name == "truncate" && !check(t, dir, "--quick").OK {
 					t.Fatalf("a stop after %d steps leaves a hole", steps)
@@ -189,4 +189,25 @@ func TestUndoAfterAStopAtEveryStep(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAJournalOfVersion1IsUndone(t *testing.T) {
+	dir := copyOf(t, "journal-v1")
+	contains(t, zklog(t, "undo", dir+"/zoo.cfg"), "truncate")
+	same(t, "before the truncate", frames(t, dir+"/zoo.cfg"), frames(t, zktest.Data("v3.8-split/zoo.cfg")))
+	contains(t, zklog(t, "undo", dir+"/zoo.cfg"), "repair")
+	var kinds []verify.Kind
+	for _, finding := range check(t, dir+"/zoo.cfg", "--quick").Findings {
+		kinds = append(kinds, finding.Kind)
+	}
+	same(t, "before the repair", kinds, []verify.Kind{"misplaced-files", "zxid-gap", "bad-eor"})
+}
+
+func TestALaterJournalIsRefused(t *testing.T) {
+	dir := copyOf(t, "journal-v1")
+	path := dir + "/datalog/version-2/zklog-undo/0002/journal.json"
+	zktest.Write(t, path, []byte(strings.Replace(string(zktest.Read(t, path)), `"version": 1`, `"version": 2`, 1)))
+	isAlone := unchanged(t, dir)
+	contains(t, command{}.expect(t, 2, "undo", dir+"/zoo.cfg").stderr, "use a newer one")
+	isAlone("after a refusal")
 }

@@ -22,8 +22,20 @@ import (
 	"github.com/zklog/zklog/pkg/txn"
 )
 
+// TestMain puts this program on the PATH as zklog, with a fixed clock and a
+// terminal of 100 columns, for the tests that need a process.
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"zklog": func() { os.Exit(cli.Run(context.Background(), cli.Process("test"), os.Args[1:])) }})
+	testscript.Main(m, map[string]func(){"zklog": func() {
+		env := cli.Process("0.1.0")
+		env.Now, env.Zone = func() time.Time { return time.Date(2027, 1, 2, 18, 0, 0, 0, time.UTC) }, time.UTC
+		env.Width = func(w io.Writer) int {
+			if w == env.Stdout {
+				return 100
+			}
+			return 0
+		}
+		os.Exit(cli.Run(context.Background(), env, os.Args[1:]))
+	}})
 }
 
 // command is one run of zklog within this process.

@@ -111,43 +111,46 @@ func TestVerdictAndRepairOnARealServer(t *testing.T) {
 
 func TestVerdictOnLayoutsAndSettings(t *testing.T) {
 	zktest.Require(t)
-	for name, prepare := range map[string]func(t *testing.T) (dir string, settings []string){
-		"misplaced": func(t *testing.T) (string, []string) {
+	for name, prepare := range map[string]func(t *testing.T) (dir string){
+		"misplaced": func(t *testing.T) string {
 			dir := copyOf(t, "v3.8-split")
 			zktest.Must(t, os.Rename(dir+"/data/version-2/snapshot.10d", dir+"/datalog/version-2/snapshot.10d"))
-			return dir + "/data", []string{"dataLogDir=" + dir + "/datalog"}
+			return dir + "/data"
 		},
-		"oversized": func(t *testing.T) (string, []string) {
+		"oversized": func(t *testing.T) string {
 			dir := copyOf(t, "demo")
 			zklog(t, "append", dir, "create", "/huge", strings.Repeat("x", 3<<20), "-D", "jute.maxbuffer=4000000")
-			return dir, nil
+			return dir
 		},
-		"all snapshots bad": func(t *testing.T) (string, []string) {
+		"all snapshots bad": func(t *testing.T) string {
 			dir := copyOf(t, "v3.8-gz")
 			for salt := range 9 {
 				harms["cut snapshot"](t, dir+"/version-2", site{Salt: salt})
 			}
-			return dir, nil
+			return dir
 		},
-		"old current epoch": func(t *testing.T) (string, []string) {
+		"old current epoch": func(t *testing.T) string {
 			dir := copyOf(t, "ensemble/1")
 			harms["old epoch"](t, dir+"/version-2", site{Salt: 0})
-			return dir, nil
+			return dir
 		},
-		"old accepted epoch": func(t *testing.T) (string, []string) {
+		"old accepted epoch": func(t *testing.T) string {
 			dir := copyOf(t, "ensemble/1")
 			harms["old epoch"](t, dir+"/version-2", site{Salt: 3})
-			return dir, nil
+			return dir
 		},
-		"empty epoch": func(t *testing.T) (string, []string) {
+		"empty epoch": func(t *testing.T) string {
 			dir := copyOf(t, "ensemble/1")
 			harms["old epoch"](t, dir+"/version-2", site{Salt: 4})
-			return dir, nil
+			return dir
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			dir, settings := prepare(t)
+			dir, settings := prepare(t), []string(nil)
+			if name == "misplaced" {
+				settings = []string{"dataLogDir=" + dir + "log"}
+			}
 			config := filepath.Join(t.TempDir(), "zoo.cfg")
 			zktest.Write(t, config, fmt.Appendf(nil, "dataDir=%s\n%s\n", dir, strings.Join(settings, "\n")))
 			server := zktest.New(t, dir, settings...)
