@@ -114,7 +114,11 @@ func (s *State) Play(ctx context.Context, parts []txnlog.Part, upTo txn.Zxid) er
 		Work: func(b *txnlog.Batch, d *decoded) {
 			d.txns, d.frames = slices.Grow(d.txns[:0], len(b.Frames))[:len(b.Frames)], d.frames[:0]
 			for _, frame := range b.Frames {
-				if d.txns[len(d.frames)].Decode(frame.Payload) == nil {
+				t := &d.txns[len(d.frames)]
+				if cap(t.Ops) > len(frame.Payload)/8 {
+					t.Ops = nil // or each place would keep room for the largest multi
+				}
+				if t.Decode(frame.Payload) == nil {
 					d.frames = append(d.frames, frame)
 				}
 			}

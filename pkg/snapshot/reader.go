@@ -195,8 +195,8 @@ func (r *Reader) Next() (*Node, error) {
 	if pathLen == 1 && r.need(len(endMark)) && r.buf[r.at+4] == '/' {
 		r.take(len(endMark))
 		r.readTrailer()
-	} else if r.err == nil && (pathLen < 0 || (pathLen == 0) != (r.summary.Nodes == 0)) {
-		// Only the root, which comes first, has no path. This also ends a run of zeros.
+	} else if r.err == nil && (pathLen < 0 || (pathLen == 0) != (r.summary.Nodes == 0) || pathLen > 0 && r.need(5) && r.buf[r.at+4] != '/') {
+		// Only the root, which comes first, has no path. This also ends a run of junk.
 		r.fail(BadLength, int32(pathLen))
 	}
 	dataLen := r.lengthAt(4+max(pathLen, 0), MaxValue)

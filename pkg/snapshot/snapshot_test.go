@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -90,12 +91,14 @@ func TestHugeClaimsTakeLittleMemory(t *testing.T) {
 		"ACLs":         header + none + "\x7f\xff\xff\xff",
 		"path":         header + none + none + "\x7f\xff\xff\xff",
 		"data":         header + none + none + none + "\x03\xff\xff\xff",
+		"no path":      header + none + none + strings.Repeat(none, 19) + strings.Repeat("\x02", 8<<20),
 		"gzip bomb":    bomb.String(),
 		"snappy block": "\x82SNAPPY\x00" + none + none + "\x00\x00\x00\x06\xff\xff\xff\xff\x07\x00",
 	} {
 		var before, after runtime.MemStats
+		file := []byte(content)
 		runtime.ReadMemStats(&before)
-		err := check([]byte(content))
+		err := check(file)
 		if runtime.ReadMemStats(&after); !isDamage(err) || after.TotalAlloc-before.TotalAlloc > 4<<20 {
 			t.Errorf("%s: %v, after %d bytes", name, err, after.TotalAlloc-before.TotalAlloc)
 		}

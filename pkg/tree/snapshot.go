@@ -44,7 +44,7 @@ func Load(r *snapshot.Reader) (*Tree, error) {
 			return nil, err
 		}
 		// After a misplaced node read on, as a failed seal is the better explanation.
-		if parent := l.parent(n.Path); l.count == 0 || parent != 0 && n.Path[0] == '/' {
+		if parent := l.parent(n.Path); l.count == 0 || parent != 0 {
 			l.link(parent, n.Path, n.Data, acls(n.ACLID), &n.Stat)
 		} else {
 			l.reject(n.Path)

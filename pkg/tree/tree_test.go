@@ -87,7 +87,7 @@ func TestADeepPathIsNotSpecial(t *testing.T) {
 }
 
 func TestLoadTakesAnyOrderWithParentsFirst(t *testing.T) {
-	for order, want := range map[string]error{"/a /b /a/x /b/y /a/x/z": nil, "/a/x /a": tree.ErrNoParent, "/a /b /a": tree.ErrNoParent, "/a b": tree.ErrNoParent} {
+	for order, want := range map[string]error{"/a /b /a/x /b/y /a/x/z": nil, "/a/x /a": tree.ErrNoParent, "/a /b /a": tree.ErrNoParent} {
 		var file bytes.Buffer
 		var nodes []*snapshot.Node
 		for path := range strings.SplitSeq(" "+order, " ") {

@@ -144,6 +144,8 @@ func (o *Op) decodeOps(d jute.Decoder) (after jute.Decoder, regular bool) {
 	count := d.Count(minOpSize)
 	if count > maxOps {
 		d.Fail()
+	} else if count > cap(o.Ops) {
+		o.Ops = make([]Op, 0, count) // Count has checked that they fit
 	}
 	regular = count >= 0
 	for ; count > 0 && !d.Failed(); count-- {

@@ -79,6 +79,9 @@ func (d *JSONDecoder) ops(o *Op, topLevel bool) error {
 	return d.json.Arr(func(*jx.Decoder) error {
 		if len(o.Ops) == maxOps {
 			return d.reject("a multi can have at most %d ops", maxOps)
+		} else if n := len(o.Ops); n == cap(o.Ops) {
+			// Long steps leave less garbage than append's.
+			o.Ops = append(make([]Op, 0, min(8*n+2, maxOps)), o.Ops...)
 		}
 		o.Ops = append(o.Ops, Op{})
 		keys, err := d.object(&o.Ops[len(o.Ops)-1], nil)

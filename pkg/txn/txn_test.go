@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -90,6 +91,22 @@ func TestDecodeAllocatesNothing(t *testing.T) {
 		_, _ = decoder.Decode(line, &record)
 	}); n != 0 || record.Digest.Value != 3237683358 {
 		t.Errorf("%v allocations, digest %d", n, record.Digest.Value)
+	}
+}
+
+func TestTheLargestMultiTakesBoundedMemory(t *testing.T) {
+	line := []byte(`{"op":"multi","ops":[` + strings.Repeat("{},", 600_000) + "{}]}")
+	payload := (&txn.Txn{Op: txn.Op{Type: txn.Multi, Ops: make([]txn.Op, 500_000)}}).Append(nil)
+	for name, decode := range map[string]func() bool{
+		"binary": func() bool { return new(txn.Txn).Decode(payload) == nil },
+		"JSON":   func() bool { return strings.Contains(fmt.Sprint(new(txn.Txn).UnmarshalJSON(line)), "at most 500000") },
+	} {
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		ok := decode()
+		if runtime.ReadMemStats(&after); !ok || after.TotalAlloc-before.TotalAlloc > 128<<20 {
+			t.Errorf("%s: %t, after %d bytes", name, ok, after.TotalAlloc-before.TotalAlloc)
+		}
 	}
 }
 
