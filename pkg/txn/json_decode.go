@@ -262,6 +262,9 @@ func (d *JSONDecoder) headerMember(t *Txn, name []byte, seen keySet) (key keySet
 	case "time":
 		var when time.Time
 		if d.scratch, err = d.json.StrAppend(d.scratch[:0]); err == nil && seen&keyTimeMs == 0 {
+			if day := len(time.DateOnly); len(d.scratch) > day && d.scratch[day] == ' ' {
+				d.scratch[day] = 'T' // RFC 3339 allows either
+			}
 			if err = when.UnmarshalText(d.scratch); err == nil {
 				t.Time = when.UnixMilli()
 			}
