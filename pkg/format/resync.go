@@ -111,6 +111,8 @@ func (r *Reader) diagnose() *Damage {
 	}
 	r.resume(damage, found)
 
+	// Repair cuts a torn tail off unasked, so junk must not pass for one.
+	begun := r.plausible(head) && head.length <= MaxStreamPayload
 	followed := damage.End() > declaredEnd || !damage.AtEnd
 	switch {
 	case proven > 0 && proven != head.length:
@@ -123,7 +125,7 @@ func (r *Reader) diagnose() *Damage {
 		damage.Kind = BadChecksum
 	case proven > 0 && !cutOff:
 		damage.Kind = BadEOR
-	case damage.AtEnd && (sane && !followed || damage.Length < prefixSize):
+	case damage.AtEnd && (begun && !followed || damage.Length < prefixSize):
 		damage.Kind = TornTail
 	case endsInZeros || head.length == 0:
 		damage.Kind = Zeroed
