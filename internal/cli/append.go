@@ -123,7 +123,7 @@ func (a *app) openAppender(ctx context.Context, path string, flags *appendFlags)
 	if err != nil {
 		return nil, err
 	}
-	server, err := flags.server(dir)
+	server, err := a.server(&flags.serverFlags, dir)
 	if err = cmp.Or(err, a.needBoth(dir, datadir.Log)); err != nil {
 		return nil, err
 	} else if len(dir.Epochs) > 0 && !flags.ensemble {

@@ -27,7 +27,7 @@ func (f *filterFlags) register(cmd *cobra.Command) {
 	f.grep.register(cmd, "grep", "only data that matches this `REGEXP`")
 	flags := cmd.Flags()
 	flags.StringArrayVar(&f.sessions, "session", nil, "only the session with this `ID`; repeat it for more")
-	flags.StringArrayVar(&f.ops, "op", nil, "only these ops, also inside a multi: `NAME,…`")
+	flags.StringArrayVar(&f.ops, "op", nil, "only the ops with these `NAMES`, between commas; also inside a multi")
 	flags.StringArrayVar(&f.paths, "path", nil, "only this `ZNODE` and all below it; repeat it for more")
 	flags.StringArrayVar(&f.globs, "glob", nil, "only paths that match this `PATTERN`; * stops at a slash, and ** does not")
 }
@@ -61,6 +61,9 @@ func (a *app) filter(flags *filterFlags) (f filter.Filter, err error) {
 	}
 	for _, typed := range flags.paths {
 		path, err := znode("--path", typed)
+		if strings.HasSuffix(path, "*") {
+			a.note("--path takes * literally, and takes in all below a node anyway; --glob takes a pattern")
+		}
 		if f.Paths = append(f.Paths, path); err != nil {
 			return f, err
 		}

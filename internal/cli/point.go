@@ -60,6 +60,11 @@ func (a *app) point(flag, typed string) (point, error) {
 	if err != nil {
 		return p, fmt.Errorf("%s %w", flag, err)
 	}
+	if digits, ok := strings.CutSuffix(strings.TrimSpace(typed), "d"); ok && flag != "--zxid" {
+		if days, err := strconv.ParseUint(digits, 10, 8); err == nil {
+			a.note("%s %sd is the zxid %s; for an age in days, write %dh", flag, digits, p.zxid, 24*days)
+		}
+	}
 	return p, nil
 }
 

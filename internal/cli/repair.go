@@ -40,12 +40,15 @@ originals move to zklog-undo, and undo takes the change back.`,
 			if err != nil {
 				return err
 			}
-			if flags.Server, err = flags.server(dir); err != nil {
+			if flags.Server, err = a.server(&flags.serverFlags, dir); err != nil {
 				return err
 			}
 			if flags.Partial = a.partial || dir.OneFile(); flags.from.set {
 				if flags.Peer, err = datadir.Open(datadir.Options{}, flags.from.text); err != nil {
 					return fmt.Errorf("--from: %w", err)
+				} else if len(dir.Logs) == 0 && !dir.Declared && !flags.Partial && !dir.Empty() {
+					return fault.Refuse("%s has no log, and logs from the peer would stop the server there if it has a dataLogDir; "+
+						"say where logs belong with --log-dir (this same folder, if the layout is not split), or name the zoo.cfg", dir.LogDir)
 				}
 			}
 			return a.locked(cmd.Context(), dir, func(ctx context.Context, dir *datadir.Dir) error { return a.runRepair(ctx, dir, &flags) })
@@ -62,6 +65,9 @@ originals move to zklog-undo, and undo takes the change back.`,
 
 func (a *app) runRepair(ctx context.Context, dir *datadir.Dir, flags *repairFlags) error {
 	if dir.Empty() {
+		if hint := dir.Nearby(); hint != "" {
+			a.note("there is no data in %s; %s", dir.SnapDir, hint)
+		}
 		return a.carryOut(&change{Plan: plan.New(), DryRun: flags.dryRun, idle: "Nothing to repair: there is no data yet."})
 	}
 	found, err := verify.Run(ctx, dir, flags.Options)

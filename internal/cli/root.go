@@ -79,7 +79,7 @@ RFC 3339), or an age (10m).
 Exit codes: 0 done, 1 damage or a difference found, 2 could not do it,
 3 refused as unsafe, with nothing changed.`,
 		Example: `  zklog verify /var/lib/zookeeper
-  zklog dump /var/lib/zookeeper --path /brokers --op delete
+  zklog dump /var/lib/zookeeper --path /brokers --tail 20
   zklog repair /etc/zookeeper/conf/zoo.cfg --dry-run`,
 		Version: a.Version, SilenceErrors: true, SilenceUsage: true, DisableAutoGenTag: true,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
@@ -92,6 +92,7 @@ Exit codes: 0 done, 1 damage or a difference found, 2 could not do it,
 	root.SetErr(a.Stderr)
 	root.SetVersionTemplate("zklog {{.Version}}\n")
 	root.SetFlagErrorFunc(suggestFlag)
+	root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), ".FlagUsages", ".FlagUsagesWrapped 80"))
 	flags := root.PersistentFlags()
 	flags.BoolVar(&a.json, "json", false, "print JSON")
 	flags.StringVar(&a.color, "color", "auto", "use colour `WHEN`: auto, always or never")

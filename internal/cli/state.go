@@ -76,7 +76,13 @@ func (a *app) stateAt(ctx context.Context, dir *datadir.Dir, m moment, given opt
 	p, err := a.point(given.flag, given.text)
 	target := replay.Point{Zxid: p.zxid, Before: m.before.set}
 	if err == nil && p.isTime {
-		target, err = replay.ResolveTime(ctx, dir, p.time, m.before.set)
+		if target, err = replay.ResolveTime(ctx, dir, p.time, m.before.set); target == replay.Latest {
+			late := fmt.Sprintf("%s %s is after the last transaction", given.flag, p.time.Format(text.TimeLayout))
+			if m.strict && m.before.set {
+				return nil, fmt.Errorf("%s, so nothing would be left out; check the date and the time zone against `zklog dump %s --tail 1`", late, dir.Args())
+			}
+			a.note("%s, so this is the latest state", late)
+		}
 	} else if err == nil && m.strict && p.hex != 0 {
 		var s *survey.Survey
 		if s, err = survey.Read(ctx, dir, survey.NoLimit); err == nil {

@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"strings"
+
 	"github.com/spf13/cobra"
 
 	"github.com/zklog/zklog/internal/fault"
@@ -20,8 +22,12 @@ func (f *serverFlags) register(cmd *cobra.Command) {
 	cmd.Flags().StringArrayVarP(&f.definitions, "define", "D", nil, "a server setting as `KEY=VALUE`, such as jute.maxbuffer=4194304")
 }
 
-func (f *serverFlags) server(dir *datadir.Dir) (*verify.Server, error) {
-	return verify.NewServer(f.version, dir.Config, f.definitions)
+func (a *app) server(f *serverFlags, dir *datadir.Dir) (*verify.Server, error) {
+	server, err := verify.NewServer(f.version, dir.Config, f.definitions)
+	if err == nil && len(server.Ignored) > 0 {
+		a.note("-D %s has no known effect on start-up, and is ignored", strings.Join(server.Ignored, ", "))
+	}
+	return server, err
 }
 
 func (a *app) verify() *cobra.Command {
@@ -46,7 +52,7 @@ a live server.`,
 			if err != nil {
 				return err
 			}
-			if options.Server, err = server.server(dir); err != nil {
+			if options.Server, err = a.server(&server, dir); err != nil {
 				return err
 			}
 			options.Partial = a.partial

@@ -56,7 +56,7 @@ func Histories(ctx context.Context, members []*survey.Survey) (first *Divergence
 			if holders++; model == nil {
 				model = c.record
 			} else if !bytes.Equal(model.Frame.Payload, c.record.Frame.Payload) {
-				agree = agree && Equivalent(&model.Txn, &c.record.Txn)
+				agree = agree && equivalent(&model.Txn, &c.record.Txn)
 			}
 		}
 		if !agree {
@@ -154,9 +154,9 @@ func firstSkipped(members []*survey.Survey) (first txn.Zxid) {
 	return first
 }
 
-// Equivalent reports whether two members logged the same transaction. One may
+// equivalent reports whether two members logged the same transaction. One may
 // have digests off or be of another version, or have had a failed multi rewritten.
-func Equivalent(a, b *txn.Txn) bool {
+func equivalent(a, b *txn.Txn) bool {
 	switch {
 	case a == nil || b == nil:
 		return a == b

@@ -88,7 +88,7 @@ func Members(ctx context.Context, dirs []*datadir.Dir) (*Result, error) {
 		r.compareTrees(trees)
 	}
 	if d := r.Divergence; d != nil {
-		r.markOdd(len(d.Versions), func(i int) int { return d.Versions[i].Member }, func(i, j int) bool { return Equivalent(d.Versions[i].Txn, d.Versions[j].Txn) })
+		r.markOdd(len(d.Versions), func(i int) int { return d.Versions[i].Member }, func(i, j int) bool { return equivalent(d.Versions[i].Txn, d.Versions[j].Txn) })
 	}
 	return r, nil
 }

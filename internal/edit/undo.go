@@ -14,8 +14,8 @@ import (
 	"github.com/zklog/zklog/pkg/datadir"
 )
 
-// ErrNothingToUndo means that a directory has no journal.
-var ErrNothingToUndo = errors.New("there is nothing to undo")
+// errNothingToUndo means that a directory has no journal.
+var errNothingToUndo = errors.New("there is nothing to undo")
 
 // Undo is a directory's last edit, and the files as they were before it.
 type Undo struct {
@@ -38,7 +38,7 @@ func Last(ctx context.Context, dir *datadir.Dir) (*Undo, error) {
 	if err != nil {
 		return nil, err
 	} else if len(all) == 0 {
-		return nil, fmt.Errorf("%w: %s has no %s from a truncate or a repair", ErrNothingToUndo, dir.LogDir, datadir.UndoDir)
+		return nil, fmt.Errorf("%w: %s has no %s from a truncate or a repair", errNothingToUndo, dir.LogDir, datadir.UndoDir)
 	}
 	u := &Undo{shelf: all[len(all)-1], Steps: []Step{}}
 	if u.journal, err = u.shelf.read(); err != nil {
@@ -170,7 +170,7 @@ func (u *Undo) Check() error {
 	if u.changed == "" {
 		return files.Writable(u.shelf.dir.LogDir)
 	}
-	return fault.Refuse("%s has changed since `%s`, as after a server start or a purge, so undoing would splice two histories; "+
+	return fault.Refuse("%s was added, changed or deleted since `%s`, as after a server start or a purge, so undoing would splice two histories; "+
 		"rebuild the old files elsewhere with `zklog undo %s --out DIR`", u.changed, u.Command, u.shelf.dir.Args())
 }
 
@@ -219,7 +219,7 @@ func (s shelf) revert(ctx context.Context, j *journal) error {
 // Rebuild writes the old files that are still to be had into a new directory.
 func (u *Undo) Rebuild(ctx context.Context, out *NewDir) error {
 	if u.journal == nil {
-		return fmt.Errorf("%w: the last edit stopped before it changed anything", ErrNothingToUndo)
+		return fmt.Errorf("%w: the last edit stopped before it changed anything", errNothingToUndo)
 	}
 	for i, file := range u.journal.Before {
 		if content := u.old[i]; content != nil {

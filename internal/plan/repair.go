@@ -49,7 +49,7 @@ type repairer struct {
 	}
 	// suspect is a transaction whose digest is wrong, to be taken from the peer.
 	suspect   txn.Zxid
-	restamped bool
+	restamped []*txn.Txn
 }
 
 // maxRounds is far more than the rounds that one fix can open up for another.
@@ -215,8 +215,11 @@ func (r *repairer) conclude(ctx context.Context, before *survey.Survey) (*Plan, 
 	if r.LostTxns > 0 {
 		r.warnOfLoss(r.dir)
 	}
-	if r.restamped {
-		r.note("A re-stamped record holds whatever the damage made of it. Check the nodes that it touches; only a peer or a backup has the true bytes.")
+	for _, t := range r.restamped {
+		r.note("%s now reads: %s.", t.Zxid, summary(t))
+	}
+	if len(r.restamped) > 0 {
+		r.note("A re-stamped record holds whatever the damage made of it. See all of it with `zklog dump` afterwards; only a peer or a backup has the true bytes.")
 	}
 	return r.finish(), nil
 }
@@ -229,7 +232,7 @@ func (r *repairer) refuse(reason string) (*Plan, error) {
 
 // choices says why there is no safe repair, and what the user can do.
 func (r *repairer) choices() string {
-	command, startup := "zklog repair "+r.dir.Args(), r.report.Startup
+	command, startup := "zklog repair "+r.dir.Args()+r.Server.Flags, r.report.Startup
 	switch {
 	case slices.ContainsFunc(r.report.Findings, isBeyondRepair) && len(r.obstacles()) == 1:
 		return r.obstacles()[0].Message
@@ -252,15 +255,19 @@ func (r *repairer) choices() string {
 	}
 	choice(!r.dir.Declared && r.report.Has(verify.NoSnapshot), "--snap-dir DATADIR", "if the snapshots lie in another folder")
 	choice(!r.dir.Declared && r.report.Has(verify.NoLogs), "--log-dir DATALOGDIR", "if the logs lie in another folder")
-	choice(true, "--from PEER", "take what is missing from another member, a backup or a copy of the file")
+	choice(r.Peer == nil, "--from PEER", "take what is missing from another member, a backup or a copy of the file")
+	choice(r.Peer != nil, "--from PEER", "try another peer, as this one cannot give what is missing")
 	if target, ok := r.lastSound(); ok && !r.AllowLoss {
-		choice(true, "--allow-loss --dry-run", fmt.Sprintf("see what is lost by cutting back to the last sound state, %s", target))
+		choice(!r.looksHalf(), "--allow-loss --dry-run", fmt.Sprintf("see what is lost by cutting back to the last sound state, %s", target))
 	} else if !ok {
 		lines = append(lines, "  There is no sound state to cut back to, and a blank snapshot would only hide the loss.")
 	}
 	choice(!r.Restamp && r.report.Has(verify.Kind(format.BadChecksum)), "--restamp", "accept the damaged bytes as they are, under a new checksum")
+	if r.report.Has(verify.DigestMismatch) {
+		lines = append(lines, "  zklog restore "+r.dir.Args()+" --ignore-digests --out DIR", "      accept the tree as it is, in a new directory")
+	}
 	if len(r.dir.Epochs) > 0 {
-		lines = append(lines, "  If a quorum is healthy, a resync loses nothing: move this member's version-2 away, keep myid, and start it.")
+		lines = append(lines, "  If a quorum is healthy, a resync loses nothing:", "      move this member's version-2 away, keep myid, and start it")
 	}
 	return strings.Join(lines, "\n")
 }

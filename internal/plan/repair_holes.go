@@ -117,11 +117,15 @@ func (r *repairer) lastSound() (txn.Zxid, bool) {
 	return 0, len(r.s.Logs) > 0 && r.s.Logs[0].Zxid.IsFirst() && r.holdsSnapshots()
 }
 
+// looksHalf reports whether what is missing may just lie in another folder.
+func (r *repairer) looksHalf() bool {
+	return !r.Partial && (r.dir.Lacks() == datadir.Log || r.dir.Lacks() == datadir.Snapshot && !r.holdsSnapshots())
+}
+
 // giveUp cuts back to the last sound state, if the user allows that.
 func (r *repairer) giveUp(ctx context.Context) error {
 	stop, noLogs := r.blocked(), len(r.s.Logs) == 0 && !r.Partial
-	isHalf := r.dir.Lacks() == datadir.Log || r.dir.Lacks() == datadir.Snapshot && !r.holdsSnapshots()
-	if !r.AllowLoss || stop == nil && !noLogs || isHalf && !r.Partial {
+	if !r.AllowLoss || stop == nil && !noLogs || r.looksHalf() {
 		return nil
 	}
 	if stop != nil && stop.Disorder && stop.Next.Log != stop.Previous.Log && stop.Next.Offset == format.HeaderSize && r.s.Has(stop.Next.First-1) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"slices"
 
@@ -122,7 +123,7 @@ func (r *repairer) rewrite(ctx context.Context, seams []*survey.Seam, reason str
 				return err
 			}
 			for _, remnant := range found {
-				if accept(remnant) && fitsSeam(remnant.Payload, after, seam) {
+				if fitsSeam(remnant.Payload, after, seam) && accept(remnant) {
 					if after = remnant.Zxid(); !remnant.Whole {
 						m.addFrame(f.Log, remnant, remnant.Payload)
 					}
@@ -162,10 +163,22 @@ func (r *repairer) restamp(ctx context.Context) error {
 	if !r.Restamp {
 		return nil
 	}
-	before := len(r.Draft.Steps)
-	err := r.rewrite(ctx, r.s.Breaks(), "a new checksum for the damaged bytes of %s", func(format.Remnant) bool { return true })
-	r.restamped = r.restamped || len(r.Draft.Steps) > before
-	return err
+	return r.rewrite(ctx, r.s.Breaks(), "a new checksum for the damaged bytes of %s", func(remnant format.Remnant) bool {
+		if t := new(txn.Txn); !remnant.Proven && len(r.restamped) < shownLosses && t.Decode(remnant.Payload) == nil {
+			r.restamped = append(r.restamped, t.Clone())
+		}
+		return true
+	})
+}
+
+// summary names the first op of a transaction, with its path and the start of its data.
+func summary(t *txn.Txn) string {
+	for op := range t.Each {
+		if op.Path != nil {
+			return fmt.Sprintf("%s %q with the data %.60q", op.Type, op.Path, op.Data)
+		}
+	}
+	return t.Type.String()
 }
 
 // correctBytes undoes single changed bytes. The checksum names candidates, and

@@ -58,7 +58,11 @@ func Restore(ctx context.Context, source *datadir.Dir, state *replay.State, out 
 		epoch, p.LastZxid = options.Epoch, txn.NewZxid(uint32(options.Epoch), 0)
 	}
 	write := func(file *os.File) error { return state.Tree.WriteSnapshot(file) }
-	out.Add(datadir.Snapshot.Name(p.LastZxid), write, "the exact state at %s, with %s", state.Zxid, text.Count(state.Tree.Len(), "node"))
+	what := "the exact state"
+	if state.Differs != nil {
+		what = "the state, which its digests do not confirm,"
+	}
+	out.Add(datadir.Snapshot.Name(p.LastZxid), write, "%s at %s, with %s", what, state.Zxid, text.Count(state.Tree.Len(), "node"))
 	if len(source.Epochs) > 0 {
 		for _, name := range []string{datadir.CurrentEpoch, datadir.AcceptedEpoch} {
 			if file := source.Epoch(name); file != nil {
@@ -66,6 +70,9 @@ func Restore(ctx context.Context, source *datadir.Dir, state *replay.State, out 
 			}
 			out.Add(name, files.Bytes(strconv.AppendInt(nil, epoch, 10)), "epoch %d", epoch)
 		}
+	}
+	if source.LogDir != source.SnapDir {
+		p.note("Move the old logs out of the dataLogDir too, or a server replays them onto this state.")
 	}
 	p.note("In an ensemble, stop every member and give each this same directory (keeping its own myid) before any starts.")
 	p.Steps = out.Steps

@@ -133,6 +133,9 @@ func (p *Page) Members(r *compare.Result, names []string) {
 		case m.Newest < newest:
 			state = fmt.Sprintf("behind by %d", newest-m.Newest)
 		}
+		if m.Unsound() {
+			state += "; DAMAGED"
+		}
 		if m.Odd {
 			state += "; THE ODD ONE"
 		}

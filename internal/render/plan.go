@@ -118,4 +118,7 @@ func (p *Page) Replanted(steps []*replant.Step, dryRun bool, note string) {
 	if counts[replant.Created] > 0 {
 		p.paragraph("", "Note:", color.FgYellow, note+".")
 	}
+	if dryRun {
+		p.Line("Dry run: nothing was changed.")
+	}
 }

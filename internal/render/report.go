@@ -27,7 +27,9 @@ func (p *Page) Report(r *verify.Report) {
 	}
 	p.paragraph("", "", 0, summary)
 	if r.Startup != nil {
-		p.verdict(r.Startup)
+		if p.verdict(r.Startup); r.Startup.Outcome == verify.Starts && r.Count(verify.Error) > 0 {
+			p.paragraph("", "", 0, "Fix the errors all the same: another release (see --server-version), or a fallback to older files, may stumble on them.")
+		}
 	}
 }
 

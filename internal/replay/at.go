@@ -64,14 +64,14 @@ func At(ctx context.Context, dir *datadir.Dir, point Point) (*State, error) {
 			}
 		}
 		if reason, ok := errors.AsType[obstacle](err); ok {
-			return nil, Unavailable(ctx, dir, point.String(), reason.error)
+			return nil, unavailable(ctx, dir, point.String(), reason.error)
 		}
 		return state, err
 	})
 }
 
-// Unavailable returns the error for a state that cannot be had for some reason.
-func Unavailable(ctx context.Context, dir *datadir.Dir, what string, reason error) error {
+// unavailable returns the error for a state that cannot be had for some reason.
+func unavailable(ctx context.Context, dir *datadir.Dir, what string, reason error) error {
 	all, err := survey.Read(ctx, dir, survey.NoLimit)
 	if err != nil {
 		return err

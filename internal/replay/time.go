@@ -63,5 +63,5 @@ func ResolveTime(ctx context.Context, dir *datadir.Dir, when time.Time, before b
 	default:
 		return Point{Zxid: found.last}, nil
 	}
-	return Point{}, Unavailable(ctx, dir, "the state at "+when.Format(text.TimeLayout), reason)
+	return Point{}, unavailable(ctx, dir, "the state at "+when.Format(text.TimeLayout), reason)
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/zklog/zklog/internal/survey"
 	"github.com/zklog/zklog/internal/text"
@@ -32,8 +33,11 @@ func (c *checker) checkLayout() {
 		}
 	}
 	if len(s.Logs) == 0 && (len(s.Snapshots) > 1 || slices.ContainsFunc(s.Snapshots, (*survey.Snapshot).Fuzzy)) {
-		c.add(NoLogs, Error, "", "there are snapshots but no log, so all that came after the newest is missing; "+
-			"if the logs are elsewhere, name their folder with --log-dir, or check just the snapshots with --partial").Fix += " --from PEER"
+		finding := c.add(NoLogs, Error, "", "there are snapshots but no log, so all that came after the newest is missing; "+
+			"if the logs are elsewhere, name their folder with --log-dir, or check just the snapshots with --partial")
+		if finding.Fix += " --from PEER"; !c.dir.Declared {
+			finding.Fix += " --log-dir DATALOGDIR"
+		}
 	}
 }
 
@@ -179,7 +183,8 @@ func (c *checker) addGap(seam *survey.Seam) {
 
 func (c *checker) checkEpochs() {
 	if path, failure := epochFailure(c.dir, c.Server, c.Survey.Newest()); failure != "" {
-		c.add(EpochFile, Error, path, "an ensemble member fails to start with: %s", failure)
+		// The zxid that a server quotes depends on how far it gets in the logs.
+		c.add(EpochFile, Error, path, "an ensemble member fails to start with: %s", strings.TrimSuffix(failure, fmt.Sprintf(", %d", uint64(c.Survey.Newest()))))
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/zklog/zklog/internal/text"
 	"github.com/zklog/zklog/pkg/datadir"
 )
 
@@ -40,6 +41,10 @@ var (
 // Server is the release and settings whose start-up is predicted.
 type Server struct {
 	Version string
+	// Ignored are the keys of definitions that have no known effect.
+	Ignored []string
+	// Flags says the same to another command, each behind a blank.
+	Flags   string
 	version version
 	// properties are Java's system properties.
 	properties map[string]string
@@ -66,6 +71,8 @@ func NewServer(release string, config *datadir.Config, definitions []string) (*S
 	s := &Server{Version: release, properties: map[string]string{}}
 	if release == "" {
 		s.Version = NewestVersion
+	} else if release != NewestVersion {
+		s.Flags = " --server-version " + text.ShellPath(release)
 	}
 	if err := s.parseVersion(); err != nil {
 		return nil, err
@@ -83,7 +90,9 @@ func NewServer(release string, config *datadir.Config, definitions []string) (*S
 		}
 		key = strings.TrimSpace(key)
 		if i := slices.IndexFunc(known, func(k string) bool { return strings.EqualFold(k, key) || strings.EqualFold(k, "zookeeper."+key) }); i >= 0 {
-			key = known[i]
+			key, s.Flags = known[i], s.Flags+" -D "+known[i]+"="+text.ShellPath(strings.TrimSpace(value))
+		} else {
+			s.Ignored = append(s.Ignored, key)
 		}
 		s.properties[key] = strings.TrimSpace(value)
 	}

@@ -157,7 +157,7 @@ func (c *checker) add(kind Kind, severity Severity, path, format string, values 
 func (c *checker) repair(path string) string {
 	switch {
 	case !c.dir.Loose():
-		return "zklog repair " + c.dir.Args()
+		return "zklog repair " + c.dir.Args() + c.Server.Flags
 	case path == datadir.Stdin || path == "":
 		return "zklog repair DIRECTORY"
 	}

@@ -39,7 +39,9 @@ func ReadConfig(path string) (*Config, error) {
 	content = bytes.ReplaceAll(bytes.TrimPrefix(content, []byte("\xef\xbb\xbf")), []byte("\r\n"), []byte("\n"))
 	loader := properties.Loader{Encoding: properties.ISO_8859_1, DisableExpansion: true}
 	parsed, err := loader.LoadBytes(append(content, '\n'))
-	if err != nil {
+	if bytes.IndexByte(content, 0) >= 0 && (err != nil || parsed.GetString("dataDir", "") == "") {
+		return nil, fmt.Errorf("%w; if it is an archive, unpack it first", errNotOurs(path))
+	} else if err != nil {
 		return nil, fmt.Errorf("%w (as a zoo.cfg: %w)", errNotOurs(path), err)
 	}
 	config := &Config{Path: path, Settings: parsed.Map()}

@@ -59,11 +59,11 @@ func (f *File) Open() (Content, int64, error) {
 	if f.Substitute != nil {
 		return f.Substitute()
 	}
-	return OpenPath(f.Path)
+	return openPath(f.Path)
 }
 
-// OpenPath opens a regular file for reading.
-func OpenPath(path string) (Content, int64, error) {
+// openPath opens a regular file for reading.
+func openPath(path string) (Content, int64, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, 0, err

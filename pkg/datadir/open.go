@@ -1,6 +1,7 @@
 package datadir
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -44,6 +45,7 @@ func Open(options Options, paths ...string) (*Dir, error) {
 		d.sort()
 		return d, nil
 	}
+	var missing error
 	for _, half := range []struct {
 		flag, path string
 		dir        *string
@@ -51,8 +53,8 @@ func Open(options Options, paths ...string) (*Dir, error) {
 		if half.path == "" {
 			continue
 		}
-		if _, err := os.Stat(half.path); err != nil && !options.AllowEmpty {
-			return nil, fmt.Errorf("%s: %w", half.flag, err)
+		if _, err := os.Stat(half.path); err != nil {
+			missing = fmt.Errorf("%s: %w", half.flag, err)
 		}
 		*half.dir, d.Declared = filesFolder(half.path), true
 		d.args = append(d.args, half.flag, text.ShellPath(half.path))
@@ -63,17 +65,38 @@ func Open(options Options, paths ...string) (*Dir, error) {
 	if err := d.list(); err != nil {
 		return nil, err
 	}
-	if d.Empty() && !options.AllowEmpty {
-		return nil, fmt.Errorf("%w in %s; name the server's dataDir, its version-2, or its zoo.cfg", ErrNoFiles, strings.Join(d.Folders(), " or "))
+	switch {
+	case d.Empty() && options.AllowEmpty:
+	case missing != nil:
+		return nil, missing
+	case d.Empty():
+		advice := cmp.Or(d.Nearby(), "name the server's dataDir, its version-2, or its zoo.cfg")
+		return nil, fmt.Errorf("%w in %s; %s", ErrNoFiles, strings.Join(d.Folders(), " or "), advice)
 	}
 	return d, nil
+}
+
+// Nearby asks whether a zoo.cfg or a data directory just below an empty d was
+// meant. It is empty if there is none.
+func (d *Dir) Nearby() string {
+	top := filepath.Dir(d.SnapDir)
+	if d.Config != nil || filepath.Base(d.SnapDir) != Subdir {
+		return ""
+	}
+	for _, pattern := range []string{"zoo.cfg", "conf/zoo.cfg", "*/" + Subdir} {
+		if found, _ := fs.Glob(os.DirFS(top), pattern); len(found) > 0 {
+			return "did you mean " + text.ShellPath(filepath.Join(top, strings.TrimSuffix(found[0], "/"+Subdir))) + "?"
+		}
+	}
+	return ""
 }
 
 func (d *Dir) add(path string, several bool, options Options) error {
 	info, err := os.Stat(path)
 	if path != Stdin && (err == nil && info.IsDir() || errors.Is(err, fs.ErrNotExist) && options.AllowEmpty) {
 		if several {
-			return fmt.Errorf("%s is a directory; name one directory, with --snap-dir or --log-dir for its other half, or several files", path)
+			return fmt.Errorf("%s is a directory, and so must be the only argument; a znode goes behind --path, a time with a blank needs quotes, "+
+				"and the other half of a split layout goes behind --snap-dir or --log-dir", path)
 		}
 		if err != nil && filepath.Ext(path) == ".cfg" {
 			return err

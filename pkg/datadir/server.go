@@ -14,9 +14,9 @@ import (
 	"github.com/zklog/zklog/internal/fault"
 )
 
-// Server is a process that is using a directory. ZooKeeper takes no lock, so
+// server is a process that is using a directory. ZooKeeper takes no lock, so
 // this is inferred, and a server in another PID namespace or host is not seen.
-type Server struct {
+type server struct {
 	PID int
 	// Evidence says how the process was recognised.
 	Evidence string
@@ -31,7 +31,7 @@ func (d *Dir) Lock() (unlock func(), err error) {
 	if unlock, err = d.Exclude(); err != nil {
 		return nil, err
 	}
-	if server := FindServer(d.Folders()...); server != nil {
+	if server := findServer(d.Folders()...); server != nil {
 		unlock()
 		return nil, fault.Refuse("%s is %w by process %d (%s); stop the server first, or work on a copy",
 			d.LogDir, ErrInUse, server.PID, server.Evidence)
@@ -76,7 +76,7 @@ func (f *File) BeingWritten(progressed func() bool) bool {
 	if f.Stream != nil || f.Substitute != nil {
 		return false
 	}
-	if OpenForWriting(f.Path) {
+	if openForWriting(f.Path) {
 		return true
 	}
 	if info, err := os.Stat(f.Path); err != nil || time.Since(info.ModTime()).Abs() > recent {

@@ -8,28 +8,28 @@ import (
 	"strings"
 )
 
-// CanSeeServers reports whether FindServer works on this platform.
+// CanSeeServers reports whether findServer works on this platform.
 const CanSeeServers = true
 
-// FindServer returns a process that uses one of the folders of data files, or nil.
-func FindServer(folders ...string) *Server {
+// findServer returns a process that uses one of the folders of data files, or nil.
+func findServer(folders ...string) *server {
 	isOurs := func(folder string) bool {
 		return slices.ContainsFunc(folders, func(ours string) bool { return sameFile(ours, folder) })
 	}
 	for pid, process := range processes {
 		// From its start until its first transaction, a server has no file open.
 		if arg := startedOn(process, isOurs); arg != "" {
-			return &Server{PID: pid, Evidence: "a ZooKeeper server started with " + arg}
+			return &server{PID: pid, Evidence: "a ZooKeeper server started with " + arg}
 		}
 		if name := writes(process, func(path string) bool { return isOurs(filepath.Dir(path)) }); name != "" {
-			return &Server{PID: pid, Evidence: "it has " + name + " open for writing"}
+			return &server{PID: pid, Evidence: "it has " + name + " open for writing"}
 		}
 	}
 	return nil
 }
 
-// OpenForWriting reports whether another process is seen to write a data file.
-func OpenForWriting(path string) bool {
+// openForWriting reports whether another process is seen to write a data file.
+func openForWriting(path string) bool {
 	for _, process := range processes {
 		if writes(process, func(other string) bool { return sameFile(path, other) }) != "" {
 			return true

@@ -2,11 +2,11 @@
 
 package datadir
 
-// CanSeeServers reports whether FindServer works on this platform.
+// CanSeeServers reports whether findServer works on this platform.
 const CanSeeServers = false
 
-// FindServer returns nil, as only Linux shows what other processes have open.
-func FindServer(...string) *Server { return nil }
+// findServer returns nil, as only Linux shows what other processes have open.
+func findServer(...string) *server { return nil }
 
-// OpenForWriting returns false, for the same reason.
-func OpenForWriting(string) bool { return false }
+// openForWriting returns false, for the same reason.
+func openForWriting(string) bool { return false }

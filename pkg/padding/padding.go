@@ -74,30 +74,6 @@ func Skip(r io.ReaderAt, from, to int64) (int64, error) {
 	return to, nil
 }
 
-// DataEnd returns the offset just past the last non-zero byte before size.
-func DataEnd(r io.ReaderAt, size int64) (int64, error) {
-	var extents [][2]int64
-	for from := int64(0); from < size; {
-		start, end := Extent(r, from, size)
-		extents, from = append(extents, [2]int64{start, end}), end
-	}
-	block := blocks.Get().(*[blockSize]byte)
-	defer blocks.Put(block)
-	for i := len(extents) - 1; i >= 0; i-- {
-		for start, end := extents[i][0], extents[i][1]; end > start; end -= blockSize {
-			from := max(start, end-blockSize)
-			n, err := r.ReadAt(block[:end-from], from)
-			if err != nil && !errors.Is(err, io.EOF) {
-				return 0, err
-			}
-			if Leading(block[:n]) < n {
-				return from + int64(len(Trim(block[:n]))), nil
-			}
-		}
-	}
-	return 0, nil
-}
-
 var zeros [2048]byte
 
 // Leading returns how many zero bytes p starts with.

@@ -49,9 +49,6 @@ func TestSparseAndSolidFilesAgree(t *testing.T) {
 				t.Errorf("%T: Skip from %d = %d, %v; want %d", r, from, got, err, want)
 			}
 		}
-		if got, err := padding.DataEnd(r, size); got != 3<<20+6 || err != nil {
-			t.Errorf("%T: DataEnd = %d, %v", r, got, err)
-		}
 	}
 }
 

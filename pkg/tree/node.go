@@ -35,7 +35,7 @@ func (t *Tree) kindOf(owner uint64) Kind {
 		return Persistent
 	case owner == containerOwner:
 		return Container
-	case owner&^MaxTTL == ttlOwner && !t.HasSession(txn.SessionID(owner)):
+	case owner&^MaxTTL == ttlOwner && !t.hasSession(txn.SessionID(owner)):
 		return TTL
 	}
 	return Ephemeral

@@ -52,7 +52,7 @@ func (t *Tree) prepare(request *txn.Txn, op *txn.Op, inMulti bool) error {
 	case op.Type.Creates():
 		return t.prepareCreate(session, op)
 	case op.Type == txn.CreateSession && !inMulti:
-		if session == 0 || t.HasSession(session) || op.Timeout <= 0 {
+		if session == 0 || t.hasSession(session) || op.Timeout <= 0 {
 			return &Rejection{txn.BadArguments, "session " + session.String(), `it needs a "session" that is not open yet, and a positive "timeout_ms"`}
 		}
 		return nil
@@ -74,7 +74,7 @@ func (t *Tree) prepare(request *txn.Txn, op *txn.Op, inMulti bool) error {
 }
 
 func (t *Tree) needSession(session txn.SessionID) error {
-	if t.HasSession(session) {
+	if t.hasSession(session) {
 		return nil
 	}
 	return &Rejection{txn.SessionExpired, "session " + session.String(), `it is not open; give the "session" of an open one`}
@@ -89,7 +89,7 @@ func (t *Tree) prepareCreate(session txn.SessionID, op *txn.Op) (err error) {
 		}
 		op.Path, op.Sequential = fmt.Appendf(bytes.Clone(op.Path), "%010d", counter), false
 	}
-	if err := ValidatePath(string(op.Path)); err != nil {
+	if err := validatePath(string(op.Path)); err != nil {
 		return reject(txn.BadArguments, op.Path, "%v", err)
 	}
 	if op.ACL, err = checkedACL(op); err != nil {
@@ -112,7 +112,7 @@ func (t *Tree) prepareCreate(session txn.SessionID, op *txn.Op) (err error) {
 }
 
 func (t *Tree) prepareChange(op *txn.Op) (err error) {
-	if err := ValidatePath(string(op.Path)); err != nil {
+	if err := validatePath(string(op.Path)); err != nil {
 		return reject(txn.BadArguments, op.Path, "%v", err)
 	}
 	n, exists := t.Get(op.Path)
@@ -178,8 +178,8 @@ func IsBuiltIn(path string) bool {
 	return slices.Contains([]string{"/", SystemRoot, quotaRoot, ConfigPath}, path)
 }
 
-// ValidatePath returns why a server would not accept a path, or nil.
-func ValidatePath(path string) error {
+// validatePath returns why a server would not accept a path, or nil.
+func validatePath(path string) error {
 	switch {
 	case !strings.HasPrefix(path, "/"):
 		return errors.New("a path must start with /")

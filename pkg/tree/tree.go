@@ -162,8 +162,8 @@ type Session struct {
 	Ephemerals []string
 }
 
-// HasSession reports whether a session is open.
-func (t *Tree) HasSession(session txn.SessionID) bool {
+// hasSession reports whether a session is open.
+func (t *Tree) hasSession(session txn.SessionID) bool {
 	_, open := t.sessions[session]
 	return open
 }
@@ -172,14 +172,14 @@ func (t *Tree) HasSession(session txn.SessionID) bool {
 func (t *Tree) Sessions() []Session {
 	ids := slices.Collect(maps.Keys(t.sessions))
 	for owner := range t.owned {
-		if t.kindOf(owner) == Ephemeral && !t.HasSession(txn.SessionID(owner)) {
+		if t.kindOf(owner) == Ephemeral && !t.hasSession(txn.SessionID(owner)) {
 			ids = append(ids, txn.SessionID(owner))
 		}
 	}
 	slices.Sort(ids)
 	sessions := make([]Session, len(ids))
 	for i, session := range ids {
-		sessions[i] = Session{session, t.sessions[session], !t.HasSession(session), t.Ephemerals(session)}
+		sessions[i] = Session{session, t.sessions[session], !t.hasSession(session), t.Ephemerals(session)}
 	}
 	return sessions
 }
