@@ -2,11 +2,14 @@ package cli
 
 import (
 	"context"
+	"slices"
 
 	"github.com/spf13/cobra"
 
+	"github.com/zklog/zklog/internal/edit"
 	"github.com/zklog/zklog/internal/plan"
 	"github.com/zklog/zklog/internal/render"
+	"github.com/zklog/zklog/internal/text"
 	"github.com/zklog/zklog/internal/verify"
 	"github.com/zklog/zklog/pkg/datadir"
 )
@@ -71,9 +74,13 @@ func (a *app) carryOut(c *change) (err error) {
 
 // journalled returns the change for a plan that undo can take back.
 func (a *app) journalled(ctx context.Context, dir *datadir.Dir, p *plan.Plan, command string) *change {
+	args := dir.Args()
+	if dir.OneFile() && slices.ContainsFunc(p.Steps, func(s edit.Step) bool { return s.Action == edit.Move || s.Action == edit.SetAside }) {
+		args = text.ShellPath(dir.LogDir) // the file will no longer be there to name
+	}
 	return &change{
 		Plan: p, check: p.Draft.Check, apply: func() error { return p.Draft.Apply(ctx, command, a.Now()) },
-		done: "Done; the last zxid is " + p.LastZxid.String() + ". To take it back: zklog undo " + dir.Args(),
+		done: "Done; the last zxid is " + p.LastZxid.String() + ". To take it back: zklog undo " + args,
 	}
 }
 

@@ -76,7 +76,7 @@ func (a *app) findLast(ctx context.Context, dir *datadir.Dir, w *witness) (last 
 	last.Epoch, last.Counter = last.Zxid.Epoch(), last.Zxid.Counter()
 	odd, err := survey.Beyond(ctx, dir, last.Zxid)
 	if odd != nil {
-		w.note("%s is stray or misplaced, and holds later transactions", odd.Path)
+		w.note("%s is stray, misplaced or misnamed, and hides later transactions", odd.Path)
 		w.damaged++
 	}
 	return last, err

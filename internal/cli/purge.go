@@ -40,7 +40,7 @@ deletes: there is no undo.`,
 				if err != nil {
 					return err
 				}
-				p, err := plan.Purge(s, keep, allowDamage)
+				p, err := plan.Purge(ctx, s, keep, allowDamage)
 				if err != nil {
 					return err
 				}
@@ -51,7 +51,7 @@ deletes: there is no undo.`,
 		},
 	}
 	cmd.Flags().IntVar(&keep, "keep", 3, "keep `N` sound snapshots")
-	cmd.Flags().BoolVar(&allowDamage, "allow-damage", false, "purge although the history breaks off after the newest snapshot")
+	cmd.Flags().BoolVar(&allowDamage, "allow-damage", false, "purge although the logs have a hole after the newest snapshot, or another digest")
 	dryRunFlag(cmd, &dryRun)
 	return cmd
 }

@@ -15,6 +15,8 @@ import (
 
 	"github.com/zklog/zklog/internal/verify"
 	"github.com/zklog/zklog/internal/zktest"
+	"github.com/zklog/zklog/pkg/datadir"
+	"github.com/zklog/zklog/pkg/format"
 	"github.com/zklog/zklog/pkg/txn"
 )
 
@@ -210,4 +212,43 @@ func TestALaterJournalIsRefused(t *testing.T) {
 	isAlone := unchanged(t, dir)
 	contains(t, command{}.expect(t, 2, "undo", dir+"/zoo.cfg").stderr, "use a newer one")
 	isAlone("after a refusal")
+}
+
+// Records with good checksums can still hold anything at all.
+func TestWildRecordsNeverCauseAPanicOrALastingChange(t *testing.T) {
+	for i := range 40 * *trials {
+		random, dir := rand.New(rand.NewPCG(*seed, uint64(i))), t.TempDir()
+		zxid := func() txn.Zxid {
+			return []txn.Zxid{0, 1, 2, 3, 9, 1 << 32, 1<<32 + 1, 1<<63 - 1, 1<<64 - 1}[random.IntN(9)]
+		}
+		zktest.Write(t, dir+"/snapshot.0", zktest.Read(t, zktest.Data("demo/version-2/snapshot.0")))
+		for range 1 + random.IntN(3) {
+			log, record := format.Header{Version: format.Version}.Append(nil), txn.Txn{Zxid: zxid(), Time: int64(zxid())}
+			name := datadir.Log.Name(record.Zxid%(1<<63)) + []string{"", "", "", ".bak"}[random.IntN(4)]
+			for range random.IntN(5) {
+				record.Type = []txn.Type{txn.Create, txn.Delete, txn.SetData, txn.SetACL, txn.CloseSession, txn.Multi, txn.Check}[random.IntN(7)]
+				record.Path, record.HasDigest = [][]byte{nil, {}, []byte("/"), []byte("/a"), []byte("a/"), []byte("/zookeeper")}[random.IntN(6)], random.IntN(4) == 0
+				if log = format.AppendFrame(log, record.Append(nil)); random.IntN(8) == 0 {
+					log[len(log)-1-random.IntN(40)]++
+				}
+				if record.Zxid++; random.IntN(5) == 0 {
+					record.Zxid = zxid()
+				}
+			}
+			zktest.Write(t, filepath.Join(dir, name), log)
+		}
+		isBack := unchanged(t, dir)
+		for _, line := range []string{
+			"verify", "info", "dump", "dump --format toolkit", "dump --path /a --tail 2", "stats", "tree", "sessions", "last-zxid", "diff " + dir, "diff --from 1",
+			"purge -n --keep 1", "restore -n --out " + dir + "/new", "truncate --zxid 0x2", "repair", "repair --allow-loss --restamp", "repair --from " + dir,
+		} {
+			args := append(strings.Fields(line), dir)
+			if got := (command{}).run(args...); got.code > 1 && got.stderr == "" {
+				t.Fatalf("case %d: %s exits %d without a word", i, line, got.code)
+			} else if strings.Contains(got.stdout, "To take it back") {
+				zklog(t, "undo", dir)
+			}
+			isBack(fmt.Sprintf("after %s in case %d", line, i))
+		}
+	}
 }

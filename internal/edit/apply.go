@@ -180,7 +180,7 @@ func (e *editor) stageFile(ctx context.Context, path string) (err error) {
 				c.Saved, saved = append(c.Saved, extent{patch.Offset, length}), append(saved, Piece{Path: path, Offset: patch.Offset, Length: length})
 			}
 		}
-		return e.write(ctx, e.shelf.kept(cutPrefix, c.place), path, saved)
+		return publish(ctx, e.shelf.kept(cutPrefix, c.place), path, saved)
 	}
 	model, staged := path, e.shelf.kept(stagedPrefix, c.place)
 	if c.Method = replaced; e.original[path] == nil {
@@ -192,10 +192,10 @@ func (e *editor) stageFile(ctx context.Context, path string) (err error) {
 			return nil
 		}
 	}
-	return e.write(ctx, staged, model, content)
+	return publish(ctx, staged, model, content)
 }
 
-func (*editor) write(ctx context.Context, path, model string, content Content) error {
+func publish(ctx context.Context, path, model string, content Content) error {
 	return files.Publish(path, model, func(file *os.File) error { return content.writeTo(ctx, file) })
 }
 
@@ -228,7 +228,7 @@ func (e *editor) commit(ctx context.Context) error {
 		case c.Method == removed:
 			err = rename(live, kept)
 		case c.Method == replaced && os.Link(live, kept) != nil:
-			err = e.write(ctx, kept, live, e.before(live))
+			err = publish(ctx, kept, live, e.before(live))
 		}
 		if err == nil && (c.Method == created || c.Method == replaced) {
 			if err = cmp.Or(files.SyncDir(filepath.Dir(kept)), ctx.Err()); err == nil {

@@ -112,6 +112,15 @@ func (s shelf) kept(prefix string, p place) string {
 	return filepath.Join(s.in(filepath.Dir(s.live(p))), prefix+p.Name)
 }
 
+// original returns the path to a whole original's content. A relative link
+// that was set aside still counts from the folder that it came from.
+func (s shelf) original(p place) string {
+	if target, err := os.Readlink(s.kept("", p)); err == nil && !filepath.IsAbs(target) {
+		return filepath.Dir(s.live(p)) + string(filepath.Separator) + target
+	}
+	return s.kept("", p)
+}
+
 // shelves returns those of a directory, oldest first.
 func shelves(dir *datadir.Dir) (all []shelf, err error) {
 	for _, folder := range dir.Folders() {

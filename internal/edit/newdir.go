@@ -66,12 +66,10 @@ func (n *NewDir) Check() error {
 	return files.Writable(nearest)
 }
 
-// Add plans a file, unless there is one of that name.
+// Add plans a file.
 func (n *NewDir) Add(name string, write func(*os.File) error, reason string, values ...any) {
-	step := Step{Action: Create, Path: filepath.Join(n.Folder, name), Reason: fmt.Sprintf(reason, values...)}
-	if !slices.ContainsFunc(n.Steps, func(other Step) bool { return other.Path == step.Path }) {
-		n.Steps, n.writes = append(n.Steps, step), append(n.writes, write)
-	}
+	n.Steps = append(n.Steps, Step{Action: Create, Path: filepath.Join(n.Folder, name), Reason: fmt.Sprintf(reason, values...)})
+	n.writes = append(n.writes, write)
 }
 
 // Apply writes the directory. After a failure nothing of it is left.

@@ -117,7 +117,7 @@ func (s shelf) reconstruct(ctx context.Context, file original, c change) (old Co
 	}
 	switch c.Method {
 	case removed, replaced:
-		if old, same, err = matching(ctx, s.kept("", file.place), file.fingerprint); !same || c.Method == removed {
+		if old, same, err = matching(ctx, s.original(file.place), file.fingerprint); !same || c.Method == removed {
 			intact = current == nil
 			break
 		}
@@ -204,6 +204,13 @@ func (s shelf) revert(ctx context.Context, j *journal) error {
 		case err != nil:
 		case c.Method == created:
 			err = cmp.Or(os.RemoveAll(live), syncFolders(s.dir))
+		case c.Method == patched && saved != nil && !files.IsPlain(live):
+			// It has been linked into a backup since, which must stay as it is.
+			var current Content
+			if current, err = onDisk(live); err == nil {
+				old, _ := current.patched(c.reversal(saved)).Split(sizes[c.place])
+				err = publish(ctx, live, live, old)
+			}
 		case c.Method == patched && saved != nil:
 			err = overwrite(ctx, live, c.reversal(saved), sizes[c.place])
 		case c.Method != patched && exists(kept):
@@ -221,8 +228,14 @@ func (u *Undo) Rebuild(ctx context.Context, out *NewDir) error {
 	if u.journal == nil {
 		return fmt.Errorf("%w: the last edit stopped before it changed anything", errNothingToUndo)
 	}
+	taken := map[string]bool{}
 	for i, file := range u.journal.Before {
 		if content := u.old[i]; content != nil {
+			// Both halves of a split layout can have had a file of one name.
+			if taken[file.Name] {
+				file.Name = "misplaced-" + file.Name
+			}
+			taken[file.Name] = true
 			out.Add(file.Name, func(file *os.File) error { return content.writeTo(ctx, file) }, "as it was before `%s`", u.Command)
 		}
 	}

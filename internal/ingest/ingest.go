@@ -12,7 +12,6 @@ import (
 
 	"github.com/zklog/zklog/internal/files"
 	"github.com/zklog/zklog/internal/ordered"
-	"github.com/zklog/zklog/internal/plan"
 	"github.com/zklog/zklog/internal/replay"
 	"github.com/zklog/zklog/internal/verify"
 	"github.com/zklog/zklog/pkg/tree"
@@ -171,7 +170,7 @@ func (w *Writer) Finish() (Result, error) {
 		return Result{}, err
 	}
 	if dir := w.Appender.Dir(); len(dir.Epochs) > 0 {
-		for _, raise := range plan.RaisedEpochs(dir, int64(w.result.LastZxid.Epoch())) {
+		for _, raise := range dir.RaisedEpochs(int64(w.result.LastZxid.Epoch())) {
 			if err := files.Publish(raise.Path, dir.Model(raise.Path), files.Bytes(raise.Content)); err != nil {
 				return Result{}, err
 			}

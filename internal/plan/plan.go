@@ -4,6 +4,7 @@
 package plan
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -55,30 +56,49 @@ type Loss struct {
 // shownLosses is how many lost transactions a plan names one by one.
 const shownLosses = 10
 
-// lose adds the transactions in some runs that lie above a zxid to the loss.
+// lose adds the transactions in some runs that lie above a zxid to the loss. Each
+// counts once, however many files hold it.
 func (p *Plan) lose(ctx context.Context, runs []*survey.Run, after txn.Zxid) error {
-	runs = slices.DeleteFunc(slices.Clone(runs), func(run *survey.Run) bool { return run.Last <= after })
-	if len(runs) == 0 {
+	var counted survey.Ranges
+	if p.Loss != nil {
+		counted = p.Loss.Zxids.Merge()
+	}
+	var shown []txnlog.Part
+	var last txnlog.Part
+	upTo := after
+	for _, run := range slices.SortedStableFunc(slices.Values(runs), func(a, b *survey.Run) int { return cmp.Compare(a.First, b.First) }) {
+		fresh := survey.Ranges{{From: max(run.First, upTo+1), To: run.Last}}.Without(counted)
+		if upTo = max(upTo, run.Last); len(fresh) == 0 {
+			continue
+		}
+		loss := p.loss()
+		if last = run.Part(); loss.Whole < shownLosses {
+			shown = append(shown, last)
+		}
+		for _, r := range fresh {
+			count := int64(r.To-r.From) + 1
+			if r.From == run.First && r.To == run.Last {
+				count = run.Count // errors can repeat a zxid
+			}
+			loss.Whole, p.LostTxns = loss.Whole+count, p.LostTxns+count
+		}
+		loss.Zxids = append(loss.Zxids, fresh...)
+	}
+	if last.Path == "" {
 		return nil
 	}
-	loss := p.loss()
-	var parts []txnlog.Part
-	for i, run := range runs {
-		count := run.Count
-		if run.First <= after {
-			count = int64(run.Last - after)
-		}
-		loss.Whole, p.LostTxns = loss.Whole+count, p.LostTxns+count
-		if loss.Zxids = append(loss.Zxids, survey.Range{From: max(run.First, after+1), To: run.Last}); i == len(runs)-1 || loss.Whole-count < shownLosses {
-			parts = append(parts, run.Part())
-		}
-	}
-	loss.Zxids = loss.Zxids.Merge()
+	p.Loss.Zxids = p.Loss.Zxids.Merge()
+	return p.Loss.name(ctx, append(shown, last), after)
+}
+
+// name fills in First and Last from the transactions in some parts above a zxid.
+func (loss *Loss) name(ctx context.Context, parts []txnlog.Part, after txn.Zxid) error {
 	return txnlog.Scanner[struct{}]{Emit: func(b *txnlog.Batch, _ *struct{}) error {
 		var record txn.Txn
 		for i, frame := range b.Frames {
 			shown := len(loss.First) < shownLosses
-			if frame.Zxid() > after && (shown || i == len(b.Frames)-1) && record.Decode(frame.Payload) == nil {
+			isNew := frame.Zxid() > after && (loss.Last == nil || frame.Zxid() > loss.Last.Zxid)
+			if isNew && (shown || i == len(b.Frames)-1) && record.Decode(frame.Payload) == nil {
 				if loss.Last = record.Clone(); shown {
 					loss.First = append(loss.First, loss.Last)
 				}
@@ -104,7 +124,16 @@ func (p *Plan) loseAfter(ctx context.Context, s *survey.Survey, after txn.Zxid) 
 	if p.Loss != nil {
 		p.Loss.Zxids = p.Loss.Zxids.Merge()
 	}
-	return p.lose(ctx, slices.Collect(s.Runs), after)
+	return p.lose(ctx, allRuns(s), after)
+}
+
+// allRuns has those of stray logs too.
+func allRuns(s *survey.Survey) []*survey.Run {
+	runs := slices.Collect(s.Runs)
+	for _, stray := range s.StrayLogs {
+		runs = append(runs, stray.Runs()...)
+	}
+	return runs
 }
 
 func (p *Plan) loss() *Loss {

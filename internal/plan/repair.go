@@ -63,7 +63,7 @@ func Repair(ctx context.Context, found *verify.Report, options RepairOptions) (*
 		return nil, err
 	}
 	r := &repairer{planner: p, RepairOptions: options, report: found, highest: highestHeld(found.Survey)}
-	if r.starts() && (r.IfNeeded || !slices.ContainsFunc(found.Findings, isFixable)) {
+	if r.starts() && (r.IfNeeded || !slices.ContainsFunc(found.Findings, verify.Finding.Repairable)) {
 		r.LastZxid = r.reached()
 		return r.finish(), nil
 	}
@@ -83,8 +83,6 @@ func Repair(ctx context.Context, found *verify.Report, options RepairOptions) (*
 	}
 	return r.refuse(r.choices())
 }
-
-func isFixable(f verify.Finding) bool { return strings.HasPrefix(f.Fix, "zklog repair") }
 
 func isBeyondRepair(f verify.Finding) bool {
 	return f.Kind == verify.Kind(format.UnsupportedFormat) || f.Kind == verify.Kind(survey.Unreadable)
@@ -107,7 +105,7 @@ func highestHeld(s *survey.Survey) txn.Zxid {
 // a hole come last, and wait until there is none.
 func (r *repairer) round(ctx context.Context) error {
 	fixes := []func(context.Context) error{
-		r.placeFiles, r.settleStrays, r.salvage, r.restoreHeaders, r.renameLogs, r.dropRepeats, r.dropOpaque, r.takeFromPeer,
+		r.placeFiles, r.settleStrays, r.salvage, r.restoreHeaders, r.renameLogs, r.dropRepeats, r.dropOpaque, r.dropJunk, r.takeFromPeer,
 		r.correctBytes, r.dropCovered, r.restamp, r.giveUp, r.trimLeftovers, r.dropBadSnapshots, r.addSnapshot, r.raiseEpochs, r.fixTree,
 	}
 	for _, fix := range fixes {
@@ -202,12 +200,8 @@ func (r *repairer) matters(log *survey.Log) bool {
 
 func (r *repairer) conclude(ctx context.Context, before *survey.Survey) (*Plan, error) {
 	r.LastZxid = r.reached()
-	for _, log := range before.StrayLogs {
-		if log.Whole.Last > max(r.LastZxid, before.Last) {
-			if err := r.lose(ctx, log.Runs(), max(r.LastZxid, before.Last)); err != nil {
-				return nil, err
-			}
-		}
+	if err := r.lose(ctx, allRuns(before), r.LastZxid); err != nil {
+		return nil, err
 	}
 	if gone := before.Restorable().Without(append(r.s.Restorable(), survey.Range{From: r.LastZxid + 1, To: txnlog.End - 1}).Merge()); len(gone) > 0 {
 		r.note("Earlier states that can no longer be restored: %s.", gone)
@@ -250,7 +244,7 @@ func (r *repairer) choices() string {
 			lines = append(lines, fmt.Sprintf("  %s %s\n      %s", command, flag, meaning))
 		}
 	}
-	if !r.keepsAll() {
+	if !r.keepsAll() && r.suspect == 0 {
 		lines[0] = fmt.Sprintf("a stray file holds transactions up to %s, which the logs lack. The choices are:", r.highest)
 	}
 	choice(!r.dir.Declared && r.report.Has(verify.NoSnapshot), "--snap-dir DATADIR", "if the snapshots lie in another folder")

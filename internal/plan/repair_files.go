@@ -2,11 +2,7 @@ package plan
 
 import (
 	"context"
-	"os"
-	"path/filepath"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/zklog/zklog/internal/edit"
 	"github.com/zklog/zklog/internal/replay"
@@ -126,35 +122,8 @@ func (r *repairer) raiseEpochs(context.Context) error {
 	if !verify.EpochsFail(r.s, r.Server) {
 		return nil
 	}
-	for _, raise := range RaisedEpochs(r.s.Dir, int64(r.s.Newest().Epoch())) {
+	for _, raise := range r.s.Dir.RaisedEpochs(int64(r.s.Newest().Epoch())) {
 		r.Draft.Put(raise.Path, edit.Literal(raise.Content), "epoch %s, as the data calls for", raise.Content)
 	}
 	return nil
-}
-
-// EpochRaise is the new content of an epoch file.
-type EpochRaise struct {
-	Path    string
-	Content []byte
-}
-
-// RaisedEpochs returns the changes, in the order to make them, that let an
-// ensemble member start with data of some epoch. None lowers a value.
-func RaisedEpochs(dir *datadir.Dir, epoch int64) (raises []EpochRaise) {
-	for _, name := range []string{datadir.CurrentEpoch, datadir.AcceptedEpoch} {
-		path, file := dir.Home(datadir.Snapshot, name), dir.Epoch(name)
-		pending, _ := os.ReadFile(filepath.Clean(path + ".tmp"))
-		texts := []string{string(pending)}
-		if file != nil {
-			texts = append(texts, file.Text)
-		}
-		for _, written := range texts {
-			value, _ := strconv.ParseInt(strings.Trim(written, " \t\r\n\x00\ufeff"), 10, 32)
-			epoch = max(epoch, value)
-		}
-		if file == nil || !file.Valid || file.Value < epoch {
-			raises = slices.Insert(raises, 0, EpochRaise{path, strconv.AppendInt(nil, epoch, 10)})
-		}
-	}
-	return raises
 }

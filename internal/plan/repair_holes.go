@@ -128,7 +128,7 @@ func (r *repairer) giveUp(ctx context.Context) error {
 	if !r.AllowLoss || stop == nil && !noLogs || r.looksHalf() {
 		return nil
 	}
-	if stop != nil && stop.Disorder && stop.Next.Log != stop.Previous.Log && stop.Next.Offset == format.HeaderSize && r.s.Has(stop.Next.First-1) {
+	if stop != nil && stop.Disorder && stop.Previous != nil && stop.Next.Log != stop.Previous.Log && stop.Next.Offset == format.HeaderSize && r.s.Has(stop.Next.First-1) {
 		// A server that had skipped these used their zxids again; its clients know the second branch.
 		abandoned := r.s.Logs[:slices.Index(r.s.Logs, stop.Next.Log)]
 		var runs []*survey.Run

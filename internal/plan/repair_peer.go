@@ -100,6 +100,27 @@ func (r *repairer) dropOpaque(context.Context) error {
 	return nil
 }
 
+// dropJunk removes damage between two epochs, where no zxid shows whether it
+// held a transaction, if the peer shows that it did not.
+func (r *repairer) dropJunk(ctx context.Context) error {
+	var m mends
+	for _, seam := range r.s.Breaks() {
+		if r.Peer == nil || seam.Previous == nil || seam.Next == nil || seam.Disorder || !seam.Next.First.Follows(seam.After) {
+			continue
+		} else if err := r.meetPeer(ctx); err != nil {
+			return err
+		}
+		reach, _ := r.peer.Reach(seam.After)
+		for _, f := range seam.Faults {
+			if reach >= seam.Next.First && r.peer.Before(seam.Next.First) == seam.After && f.Lossy() && f.Offset > 0 && f.Folded == 0 && r.matters(f.Log) {
+				m.add(f.Log, edit.Patch{Offset: f.Offset, Length: f.Length}, survey.Range{From: seam.After, To: seam.After})
+			}
+		}
+	}
+	m.draft(r.Draft, "without the bytes after %s, where the peer has no transaction")
+	return nil
+}
+
 // wantedAt returns the zxids to ask the peer for at a seam.
 func (r *repairer) wantedAt(seam *survey.Seam) (want survey.Range, ok bool) {
 	want = survey.Range{From: seam.After + 1, To: txnlog.End - 1}

@@ -6,16 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 
 	"github.com/zklog/zklog/internal/edit"
-	"github.com/zklog/zklog/internal/replay"
 	"github.com/zklog/zklog/internal/survey"
 	"github.com/zklog/zklog/internal/text"
 	"github.com/zklog/zklog/pkg/datadir"
 	"github.com/zklog/zklog/pkg/format"
 	"github.com/zklog/zklog/pkg/txn"
-	"github.com/zklog/zklog/pkg/txnlog"
 )
 
 // maxStretch is the most of one damaged stretch that is searched for records.
@@ -179,88 +176,6 @@ func summary(t *txn.Txn) string {
 		}
 	}
 	return t.Type.String()
-}
-
-// correctBytes undoes single changed bytes. The checksum names candidates, and
-// the tree digest must hold with exactly one of them, and not without.
-func (r *repairer) correctBytes(ctx context.Context) error {
-	c := corrector{repairer: r, restorable: r.s.Restorable()}
-	defer c.source.close()
-	for _, seam := range r.s.Seams {
-		if seam.UpTo != 0 {
-			if err := c.correct(ctx, seam); err != nil {
-				return err
-			}
-		}
-		if c.state != nil && seam.Next != nil {
-			c.pending = append(c.pending, seam.Next.Part())
-		}
-	}
-	c.draft(r.Draft, "one changed byte in %s, as checksum and digest prove")
-	return nil
-}
-
-// corrector carries one state through all the seams.
-type corrector struct {
-	*repairer
-	mends
-	source     openLog
-	restorable survey.Ranges
-	// state, once it has played pending, is that before the seam at hand.
-	state   *replay.State
-	pending []txnlog.Part
-}
-
-func (c *corrector) correct(ctx context.Context, seam *survey.Seam) error {
-	after := seam.After
-	for _, f := range seam.Faults {
-		found, err := c.source.remnants(ctx, f)
-		if err != nil {
-			return err
-		}
-		for _, remnant := range found {
-			if seam.Previous == nil && after == 0 && !f.Log.Zxid.IsFirst() {
-				after = f.Log.Zxid - 1
-			}
-			candidates := slices.DeleteFunc(remnant.Corrections(), func(p []byte) bool { return !fitsSeam(p, after, seam) || !txn.ZxidOf(p).Follows(after) })
-			if len(candidates) == 0 || !c.matters(f.Log) {
-				break
-			}
-			if err := c.advance(ctx, after); err != nil || c.state == nil {
-				return err
-			}
-			var record txn.Txn
-			matches := func(p []byte) bool { return record.Decode(p) == nil && c.state.Tree.WouldMatch(&record) }
-			candidates = slices.DeleteFunc(candidates, func(p []byte) bool { return !matches(p) })
-			if len(candidates) != 1 || matches(remnant.Payload) || !matches(candidates[0]) {
-				break
-			}
-			c.addFrame(f.Log, remnant, candidates[0])
-			c.state.Apply(&record, f.Log.Path, remnant.Offset)
-			after = record.Zxid
-		}
-	}
-	if after == seam.After || seam.Next != nil && !seam.Next.First.Follows(after) {
-		c.state, c.pending = nil, nil
-	}
-	return nil
-}
-
-// advance sets state to that at a zxid, if the files can give it.
-func (c *corrector) advance(ctx context.Context, zxid txn.Zxid) (err error) {
-	switch {
-	case c.state != nil:
-		err, c.pending = c.state.Play(ctx, c.pending, zxid), nil
-	case c.report != nil && c.report.State != nil && c.report.State.Zxid == zxid && c.report.State.Confirmed:
-		c.state = c.report.State // the check stopped right here; a correction outdates it anyway
-	case zxid == 0:
-		c.state = replay.Empty()
-	case c.restorable.Contains(zxid):
-		if c.state, err = replay.At(ctx, c.s.Dir, replay.Point{Zxid: zxid}); errors.Is(err, replay.ErrUnavailable) {
-			c.restorable, err = nil, nil // each failure costs a survey
-		}
-	}
-	return err
 }
 
 // trimLeftovers removes the stretches that lie where no transaction is missing.

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/zklog/zklog/internal/edit"
 	"github.com/zklog/zklog/internal/fault"
 	"github.com/zklog/zklog/internal/replay"
 	"github.com/zklog/zklog/internal/survey"
@@ -17,25 +16,6 @@ import (
 	"github.com/zklog/zklog/pkg/txn"
 	"github.com/zklog/zklog/pkg/txnlog"
 )
-
-// planner is a plan in the making, with the survey of the directory as drafted.
-type planner struct {
-	*Plan
-	s   *survey.Survey
-	dir *datadir.Dir // as it is on disk
-}
-
-func newPlanner(s *survey.Survey) (*planner, error) {
-	draft, err := edit.NewDraft(s.Dir)
-	p := &planner{Plan: New(), s: s, dir: s.Dir}
-	p.Draft, p.LastZxid = draft, s.Newest()
-	return p, err
-}
-
-func (p *planner) finish() *Plan {
-	p.Steps = p.Draft.Steps
-	return p.Plan
-}
 
 // Truncate plans to keep exactly the transactions up to a zxid.
 func Truncate(ctx context.Context, s *survey.Survey, zxid txn.Zxid) (*Plan, error) {
@@ -193,33 +173,4 @@ func (p *planner) cutLogs(ctx context.Context, logs []*survey.Log, last txn.Zxid
 		p.Draft.Cut(keep.Log.Path, size, "after %s, at offset %d", last, size)
 	}
 	return nil
-}
-
-func (p *planner) putSnapshot(path string, t *tree.Tree, reason string, values ...any) error {
-	var content edit.Content
-	t.RecountQuotas()
-	if err := t.WriteSnapshot(&content); err != nil {
-		return fault.Refuse("cannot write %s: %w", path, err)
-	}
-	p.Draft.Put(path, content, reason, values...)
-	return nil
-}
-
-// Roll plans to cut the padding off the newest log, so that nothing more is
-// appended to it.
-func Roll(ctx context.Context, dir *datadir.Dir) (*Plan, error) {
-	tail, err := txnlog.SoundTail(ctx, dir)
-	if err != nil {
-		return nil, err
-	} else if tail.Log == nil {
-		return nil, fmt.Errorf("there is no log in %s to roll; if the logs are elsewhere, name their folder with --log-dir", dir.LogDir)
-	}
-	p := &planner{Plan: New()}
-	if p.Draft, err = edit.NewDraft(dir); err != nil {
-		return nil, err
-	}
-	if p.LastZxid = tail.Zxid; tail.Size > tail.End {
-		p.Draft.Cut(tail.Log.Path, tail.End, "only its padding, so that the next append starts a new log")
-	}
-	return p.finish(), nil
 }

@@ -60,7 +60,7 @@ func At(ctx context.Context, dir *datadir.Dir, point Point) (*State, error) {
 		if err == nil && point.Zxid == txnlog.End {
 			var odd *datadir.File
 			if odd, err = survey.Beyond(ctx, dir, state.Zxid); odd != nil {
-				err = because("%s is stray or misplaced, and holds later transactions; `zklog repair %s` puts it in its place", odd.Path, dir.Args())
+				err = because("%s is stray, misplaced or misnamed, and hides later transactions; `zklog repair %s` puts it in its place", odd.Path, dir.Args())
 			}
 		}
 		if reason, ok := errors.AsType[obstacle](err); ok {

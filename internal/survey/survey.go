@@ -273,8 +273,8 @@ func (s *Survey) Newest() txn.Zxid {
 	return s.Last
 }
 
-// Beyond returns a stray or misplaced file that holds something after a zxid, or
-// nil. What is read from the files in their places is then not the latest.
+// Beyond returns a stray, misplaced or misnamed file that hides something after a
+// zxid, or nil. What is found by the names of the files is then not the latest.
 func Beyond(ctx context.Context, dir *datadir.Dir, zxid txn.Zxid) (*datadir.File, error) {
 	odd := slices.Concat(dir.Strays, dir.Misplaced)
 	for _, file := range ofKind(odd, datadir.Snapshot) {
@@ -282,10 +282,14 @@ func Beyond(ctx context.Context, dir *datadir.Dir, zxid txn.Zxid) (*datadir.File
 			return &file, nil
 		}
 	}
+	misnamed := txnlog.Misnamed(dir, zxid.Epoch())
+	if misnamed != nil {
+		odd = append(odd, dir.Logs...)
+	}
 	logs, err := ReadLogs(ctx, ofKind(odd, datadir.Log), NoLimit)
 	for _, log := range logs {
 		if err == nil && log.Whole.Last > zxid {
-			return &log.File, nil
+			return cmp.Or(misnamed, &log.File), nil
 		}
 	}
 	return nil, err

@@ -79,7 +79,7 @@ func (c *checker) checkLogs() {
 				}
 			}
 		}
-		if seam.Disorder && seam.Next.First != seam.Previous.Last+1 {
+		if seam.Disorder && (seam.Previous == nil || seam.Next.First != seam.Previous.Last+1) {
 			c.add(ZxidOrder, Error, seam.Next.Log.Path, "zxid %s comes after %s", seam.Next.First, seam.After).Offset = new(seam.Next.Offset)
 		} else if seam.UpTo != 0 && !explained && !seam.Opaque && !seam.Disorder {
 			c.addGap(seam)
@@ -87,9 +87,11 @@ func (c *checker) checkLogs() {
 	}
 	for _, log := range c.Survey.Foreign {
 		c.add(MisnamedLog, Error, log.Path, "its first zxid is %s, of an epoch that no other file knows: it is from another history, and no server opens it", log.Whole.First)
+	}
+	for _, log := range slices.Concat(c.Survey.Foreign, c.Survey.StrayLogs) {
 		for _, segment := range log.Segments {
-			if segment.Fault != nil && !segment.Fault.Opaque {
-				c.addFault(&survey.Seam{}, segment.Fault)
+			if f := segment.Fault; f != nil && f.Lossy() && f.Kind != format.UnsupportedFormat {
+				c.addFault(&survey.Seam{}, f)
 			}
 		}
 	}

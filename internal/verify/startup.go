@@ -4,10 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/zklog/zklog/internal/survey"
@@ -249,6 +247,15 @@ func (b *boot) findLosses(start txn.Zxid, applied survey.Ranges) {
 			existed = append(existed, survey.Range{From: seam.Next.First, To: seam.Next.Last})
 		}
 	}
+	for _, stray := range b.Survey.StrayLogs {
+		for _, segment := range stray.Segments {
+			if run, f := segment.Run, segment.Fault; run != nil {
+				existed = append(existed, survey.Range{From: run.First, To: run.Last})
+			} else if f.Lossy() && f.LastGood != 0 {
+				existed = append(existed, survey.Range{From: f.LastGood + 1, To: f.LastGood + 1})
+			}
+		}
+	}
 	b.verdict.Lost = existed.Merge().Without(append(applied, survey.Range{To: start}).Merge())
 	if len(b.verdict.Lost) > 0 && !b.failed() {
 		b.verdict.Outcome = LosesData
@@ -271,9 +278,8 @@ func epochFailure(dir *datadir.Dir, server *Server, last txn.Zxid) (path, failur
 		}
 		if current := values[datadir.CurrentEpoch]; current < int64(last.Epoch()) {
 			// The member died while it replaced the file, and will finish that.
-			pending, _ := os.ReadFile(path + ".tmp")
-			adopted, err := strconv.ParseInt(strings.TrimSpace(string(pending)), 10, 64)
-			if err != nil || adopted < int64(last.Epoch()) || !server.has(adoptsEpochTemp) {
+			adopted := dir.PendingEpoch(name)
+			if adopted < int64(last.Epoch()) || !server.has(adoptsEpochTemp) {
 				return path, fmt.Sprintf("The current epoch, %x, is older than the last zxid, %d", current, uint64(last))
 			}
 			values[datadir.CurrentEpoch] = adopted

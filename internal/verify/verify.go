@@ -60,6 +60,9 @@ type Finding struct {
 	Path string `json:"-"`
 }
 
+// Repairable reports whether Fix is a repair.
+func (f Finding) Repairable() bool { return f.Fix != "" && f.Kind != OrphanEphemeral }
+
 // Report is the result of a check.
 type Report struct {
 	OK       bool      `json:"ok"`

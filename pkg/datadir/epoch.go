@@ -1,7 +1,9 @@
 package datadir
 
 import (
+	"cmp"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -45,4 +47,35 @@ func (d *Dir) Epoch(name string) *EpochFile {
 		}
 	}
 	return nil
+}
+
+// PendingEpoch returns the value that a member was about to give an epoch file
+// when it stopped, or 0.
+func (d *Dir) PendingEpoch(name string) int64 {
+	pending, _ := readEpoch(File{Path: d.Home(Snapshot, name+".tmp")})
+	return pending.meant()
+}
+
+// meant reads the value even where an editor has left bytes that a server rejects.
+func (e *EpochFile) meant() int64 {
+	value, _ := strconv.ParseInt(strings.Trim(e.Text, " \t\x00\ufeff"), 10, 32)
+	return value
+}
+
+// EpochRaise is the new content of an epoch file.
+type EpochRaise struct {
+	Path    string
+	Content []byte
+}
+
+// RaisedEpochs returns the changes, in the order to make them, that let an
+// ensemble member start with data of some epoch. None lowers a value.
+func (d *Dir) RaisedEpochs(epoch int64) (raises []EpochRaise) {
+	for _, name := range []string{CurrentEpoch, AcceptedEpoch} {
+		file := cmp.Or(d.Epoch(name), &EpochFile{})
+		if epoch = max(epoch, file.meant(), d.PendingEpoch(name)); !file.Valid || file.Value < epoch {
+			raises = slices.Insert(raises, 0, EpochRaise{d.Home(Snapshot, name), strconv.AppendInt(nil, epoch, 10)})
+		}
+	}
+	return raises
 }

@@ -205,7 +205,7 @@ func (r *Reader) provenLength(offset int64, head prefix) int64 {
 	return 0
 }
 
-// frameEnd returns the end of the whole frame at offset, or 0. Unlike whole, it
+// frameEnd returns the end of the whole frame at offset, or 0. Unlike likely, it
 // leaves the window in place.
 func (r *Reader) frameEnd(offset int64) int64 {
 	head := r.prefixAt(offset)

@@ -42,14 +42,15 @@ func Salvage(stretch []byte) []Remnant {
 	return remnants
 }
 
-// Corrections returns each payload that differs from the remnant's in one byte
-// and fits its checksum. See checksum.OneByteChanges for what that proves.
-func (r Remnant) Corrections() [][]byte {
-	var payloads [][]byte
+// Corrections yields each payload that differs from the remnant's in one byte
+// and fits its checksum, all in one buffer. See checksum.OneByteChanges for what
+// that proves.
+func (r Remnant) Corrections(yield func([]byte) bool) {
+	payload := bytes.Clone(r.Payload)
 	for _, change := range checksum.OneByteChanges(r.Payload, r.Stored) {
-		payload := bytes.Clone(r.Payload)
-		payload[change.Index] = change.Value
-		payloads = append(payloads, payload)
+		if payload[change.Index] = change.Value; !yield(payload) {
+			return
+		}
+		payload[change.Index] = r.Payload[change.Index]
 	}
-	return payloads
 }

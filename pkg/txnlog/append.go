@@ -93,24 +93,14 @@ func (a *Appender) open(ctx context.Context, dir *datadir.Dir) error {
 		return err
 	}
 	a.DBID, a.last, a.records = a.tail.Header.DBID, a.tail.Zxid, a.tail.Records
-	if n := len(a.dir.Snapshots); n > 0 {
-		a.last = max(a.last, a.dir.Snapshots[n-1].Zxid)
+	if n := len(a.dir.Snapshots); n > 0 && a.dir.Snapshots[n-1].Zxid > a.last {
+		if err := checkSeals(a.dir, a.dir.Snapshots[n-1]); err != nil {
+			return err
+		}
+		a.last = a.dir.Snapshots[n-1].Zxid
 	}
 	a.isNew, a.mayResume = a.last == 0 && len(a.dir.Snapshots) == 0, a.tail.Log != nil
 	return nil
-}
-
-// SoundTail is Last for a directory that is about to be written to: it refuses
-// unless the newest log is sound and only zeros follow its last frame.
-func SoundTail(ctx context.Context, dir *datadir.Dir) (Tail, error) {
-	if odd := slices.Concat(dir.Strays, dir.Misplaced); len(odd) > 0 {
-		return Tail{}, fault.Refuse("%s is a stray or misplaced file; run `zklog repair %s` first", odd[0].Path, dir.Args())
-	}
-	tail, err := Last(ctx, dir.Logs)
-	if err == nil && tail.Damage != nil && (tail.DamageIn == tail.Log || tail.Damage.Kind != format.TornTail) {
-		err = fault.Refuse("%s: %w; run `zklog repair %s` first", tail.DamageIn.Path, tail.Damage, dir.Args())
-	}
-	return tail, err
 }
 
 // Dir returns the directory as it was when it was locked.
@@ -164,6 +154,14 @@ func (a *Appender) openLog(zxid txn.Zxid) (err error) {
 	tail := a.tail
 	// A log without records can take only the one that it is named for.
 	reusesEmpty := a.mayResume && tail.Records == 0 && tail.Log.Zxid == zxid
+	if reusesEmpty && !files.IsPlain(tail.Log.Path) {
+		err = files.Publish(tail.Log.Path, tail.Log.Path, func(file *os.File) error {
+			return errors.Join(files.Bytes(tail.Header.Append(nil))(file), file.Truncate(tail.Size))
+		})
+		if err != nil {
+			return err
+		}
+	}
 	if reusesEmpty || a.mayResume && tail.Records > 0 && tail.Size > tail.End && files.IsPlain(tail.Log.Path) {
 		if a.file, err = os.OpenFile(tail.Log.Path, os.O_RDWR, 0); err != nil {
 			return err
