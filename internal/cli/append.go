@@ -39,9 +39,9 @@ func (a *app) append() *cobra.Command {
 		Long: `Write the JSON lines on standard input, or the one request on the command line.
 
 A line with a zxid is a record, and is written exactly as given. A line without
-one is a request: it is checked against the tree as a server would, and its zxid,
-time, versions and digest are filled in. After a bad line the directory is as it
-was before. A new PATH gets a version-2.`,
+one is a request: it is checked against the tree as a server would, and its
+zxid, time, versions and digest are filled in. After a bad line the directory is
+as it was before. A new PATH gets a version-2.`,
 		Example: `  zklog append /var/lib/zookeeper set /app/config 'mode=safe'
   echo '{"op":"create","path":"/a","data":"x"}' | zklog append new-dir
   zklog dump old-dir --json | zklog append copy`,

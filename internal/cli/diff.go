@@ -29,9 +29,9 @@ func (a *app) diff() *cobra.Command {
 state at --from and the state at --to, with their old and new values.
 
 With several, compare ensemble members: who is ahead, the first transaction that
-they disagree on, which is the odd one, and the nodes that differ at their newest
-common zxid. A member that is merely behind is no difference. Name a member with
-a split layout by its zoo.cfg.
+they disagree on, which is the odd one, and the nodes that differ at their
+newest common zxid. A member that is merely behind is no difference. Name a
+member with a split layout by its zoo.cfg.
 
 It exits 1 if there is a difference.`,
 		Example: `  zklog diff /var/lib/zookeeper --from 1h

@@ -31,7 +31,7 @@ Each kind of filter that is given must match. A path also matches the ops inside
 a multi, and the closeSession that removed a matching ephemeral. Damage is
 reported on standard error; the dump goes on behind it, and exits 1.`,
 		Example: `  zklog dump /var/lib/zookeeper --path /brokers --tail 20
-  zklog dump /var/lib/zookeeper --from "2027-01-02 14:00" --to "2027-01-02 14:05"
+  zklog dump /var/lib/zookeeper --from 14:00 --to 14:05
   zklog dump /var/lib/zookeeper --tail 10 -f
   zklog dump log.1 log.49 --json | jq -r .op`,
 		Args: takes(1, -1),

@@ -40,8 +40,8 @@ With --server, put a deleted subtree back through a running server, as a client.
 Missing nodes are created with their data and ACLs, nodes that exist are left as
 they are, and ephemerals are skipped. It can be run again. Digest credentials
 come from ZKLOG_AUTH, as user:password.`,
-		Example: `  zklog restore /var/lib/zookeeper --before "2027-01-02 14:03" --epoch next --out /var/lib/zookeeper-new
-  zklog restore /var/lib/zookeeper --before 0x1f --path /brokers --server 127.0.0.1:2181`,
+		Example: `  zklog restore data --before "2027-01-02 14:03" --epoch next --out new-data
+  zklog restore data --before 0x1f --path /brokers --server 127.0.0.1:2181`,
 		Args: takes(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if err := flags.check(); err != nil {

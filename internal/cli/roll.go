@@ -15,7 +15,7 @@ func (a *app) roll() *cobra.Command {
 		Use:   "roll PATH",
 		Short: "End the current log",
 		Long: `Seal the newest log by cutting off its padding, so that the next append starts a
-new file. It creates no file, because a log is named after its first transaction.`,
+new file. It creates no file, as a log is named after its first transaction.`,
 		Example: `  zklog roll /var/lib/zookeeper`,
 		Args:    takes(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {

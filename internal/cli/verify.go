@@ -44,7 +44,7 @@ server starts, starts but silently loses data, or fails, and with which message.
 It exits 1 on an error, or on a verdict other than ok. It is safe to run beside
 a live server.`,
 		Example: `  zklog verify /var/lib/zookeeper
-  zklog verify /etc/zookeeper/conf/zoo.cfg --server-version 3.8.4 -D jute.maxbuffer=4194304
+  zklog verify zoo.cfg --server-version 3.8.4 -D jute.maxbuffer=4194304
   zklog verify backup --strict --json | jq .startup`,
 		Args: takes(1, -1),
 		RunE: func(cmd *cobra.Command, args []string) error {

@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -41,6 +42,9 @@ func readPage(t *testing.T, path string) string {
 }
 
 func TestTranscripts(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("the transcripts use Linux's tools, and elsewhere zklog prints a further note")
+	}
 	for _, path := range pages(t, "../../README.md", "../../docs/*.md", "testdata/*.md") {
 		want := readPage(t, path)
 		if !pageParts.MatchString(want) {
