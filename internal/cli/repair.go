@@ -46,9 +46,6 @@ originals move to zklog-undo, and undo takes the change back.`,
 			if flags.Partial = a.partial || dir.OneFile(); flags.from.set {
 				if flags.Peer, err = datadir.Open(datadir.Options{}, flags.from.text); err != nil {
 					return fmt.Errorf("--from: %w", err)
-				} else if len(dir.Logs) == 0 && !dir.Declared && !flags.Partial && !dir.Empty() {
-					return fault.Refuse("%s has no log, and logs from the peer would stop the server there if it has a dataLogDir; "+
-						"say where logs belong with --log-dir (this same folder, if the layout is not split), or name the zoo.cfg", dir.LogDir)
 				}
 			}
 			return a.locked(cmd.Context(), dir, func(ctx context.Context, dir *datadir.Dir) error { return a.runRepair(ctx, dir, &flags) })

@@ -70,6 +70,10 @@ func Repair(ctx context.Context, found *verify.Report, options RepairOptions) (*
 	if i := slices.IndexFunc(found.Findings, isBeyondRepair); i >= 0 && !r.IfNeeded {
 		return r.refuse(fmt.Sprintf("%s: %s", found.Findings[i].File, found.Findings[i].Message))
 	}
+	if s := found.Survey; r.Peer != nil && len(s.Logs)+len(s.StrayLogs) == 0 && !r.dir.Declared && !r.Partial {
+		return nil, fault.Refuse("%s has no log, and logs from the peer would stop the server there if it has a dataLogDir; "+
+			"say where logs belong with --log-dir (this same folder, if the layout is not split), or name the zoo.cfg", r.dir.LogDir)
+	}
 	for range maxRounds {
 		before := len(r.Draft.Steps)
 		if err := r.round(ctx); err != nil {
