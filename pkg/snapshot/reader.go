@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 
@@ -62,6 +63,11 @@ func (r *Reader) fill(n int) bool {
 		}
 		got, err := r.source.Read(r.buf[len(r.buf):cap(r.buf)])
 		r.buf, r.drained = r.buf[:len(r.buf)+got], err != nil
+		if err != io.EOF && errors.Is(err, io.EOF) {
+			// From Next, anything that wraps io.EOF says that the seals hold.
+			r.err = fmt.Errorf("%s: %w", err.Error(), io.ErrUnexpectedEOF)
+			break
+		}
 		if _, isIO := errors.AsType[*fs.PathError](err); isIO || err != nil && err != io.EOF && r.summary.Compression == Plain {
 			r.err = err
 		} else if errors.Is(err, io.ErrUnexpectedEOF) {

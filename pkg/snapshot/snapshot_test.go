@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/iotest"
 
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
@@ -75,6 +76,13 @@ func TestEveryFlipAndCutIsDamage(t *testing.T) {
 		if left := len(whole) - i; isDamage(check(whole[:i])) == (left == 21 || left == 54) {
 			t.Errorf("a cut at %d gives %v", i, check(whole[:i]))
 		}
+	}
+}
+
+func TestASourceThatFailsWithAWrappedEOFIsNotSound(t *testing.T) {
+	source := io.MultiReader(bytes.NewReader(recorded(t, "demo")[:100]), iotest.ErrReader(fmt.Errorf("connection lost: %w", io.EOF)))
+	if err := snapshot.NewReader(source).Skip(); !errors.Is(err, io.ErrUnexpectedEOF) {
+		t.Errorf("got %v", err)
 	}
 }
 
