@@ -61,7 +61,7 @@ const shownLosses = 10
 func (p *Plan) lose(ctx context.Context, runs []*survey.Run, after txn.Zxid) error {
 	var counted survey.Ranges
 	if p.Loss != nil {
-		counted = p.Loss.Zxids.Merge()
+		counted = p.Loss.Zxids
 	}
 	var shown []txnlog.Part
 	var last txnlog.Part
@@ -88,7 +88,10 @@ func (p *Plan) lose(ctx context.Context, runs []*survey.Run, after txn.Zxid) err
 		return nil
 	}
 	p.Loss.Zxids = p.Loss.Zxids.Merge()
-	return p.Loss.name(ctx, append(shown, last), after)
+	if n := len(shown); n == 0 || shown[n-1].Path != last.Path || shown[n-1].Start != last.Start {
+		shown = append(shown, last)
+	}
+	return p.Loss.name(ctx, shown, after)
 }
 
 // name fills in First and Last from the transactions in some parts above a zxid.

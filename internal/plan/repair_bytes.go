@@ -17,7 +17,6 @@ import (
 // the tree digest must hold with exactly one of them, and not without.
 func (r *repairer) correctBytes(ctx context.Context) error {
 	c := corrector{repairer: r, restorable: r.s.Restorable()}
-	defer c.source.close()
 	for _, seam := range r.s.Seams {
 		if seam.UpTo != 0 {
 			if err := c.correct(ctx, seam); err != nil {
@@ -36,7 +35,6 @@ func (r *repairer) correctBytes(ctx context.Context) error {
 type corrector struct {
 	*repairer
 	mends
-	source     openLog
 	restorable survey.Ranges
 	// state, once it has played pending, is that before the seam at hand.
 	state   *replay.State
@@ -49,7 +47,7 @@ func (c *corrector) correct(ctx context.Context, seam *survey.Seam) error {
 		if !c.matters(f.Log) {
 			continue
 		}
-		found, err := c.source.remnants(ctx, f)
+		found, err := remnants(ctx, f)
 		if err != nil {
 			return err
 		}

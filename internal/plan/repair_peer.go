@@ -110,9 +110,11 @@ func (r *repairer) dropJunk(ctx context.Context) error {
 		} else if err := r.meetPeer(ctx); err != nil {
 			return err
 		}
-		reach, _ := r.peer.Reach(seam.After)
+		if reach, _ := r.peer.Reach(seam.After); reach < seam.Next.First || r.peer.Before(seam.Next.First) != seam.After {
+			continue
+		}
 		for _, f := range seam.Faults {
-			if reach >= seam.Next.First && r.peer.Before(seam.Next.First) == seam.After && f.Lossy() && f.Offset > 0 && f.Folded == 0 && r.matters(f.Log) {
+			if f.Lossy() && f.Offset > 0 && f.Folded == 0 && r.matters(f.Log) {
 				m.add(f.Log, edit.Patch{Offset: f.Offset, Length: f.Length}, survey.Range{From: seam.After, To: seam.After})
 			}
 		}

@@ -10,7 +10,6 @@ import (
 	"github.com/zklog/zklog/internal/edit"
 	"github.com/zklog/zklog/internal/survey"
 	"github.com/zklog/zklog/internal/text"
-	"github.com/zklog/zklog/pkg/datadir"
 	"github.com/zklog/zklog/pkg/format"
 	"github.com/zklog/zklog/pkg/txn"
 )
@@ -48,31 +47,8 @@ func (m *mends) draft(d *edit.Draft, reason string) {
 	}
 }
 
-// openLog keeps one log open from fault to fault, as opening a log that is
-// drafted with many patches takes long.
-type openLog struct {
-	log     *survey.Log
-	content datadir.Content
-}
-
-func (o *openLog) open(log *survey.Log) (err error) {
-	if o.log != log {
-		o.close()
-		if o.content, _, err = log.Open(); err == nil {
-			o.log = log
-		}
-	}
-	return err
-}
-
-func (o *openLog) close() {
-	if o.log != nil {
-		_, o.log = o.content.Close(), nil // nothing was written
-	}
-}
-
 // remnants returns what is left of the frames in a fault, with offsets in its file.
-func (o *openLog) remnants(ctx context.Context, f *survey.Fault) ([]format.Remnant, error) {
+func remnants(ctx context.Context, f *survey.Fault) ([]format.Remnant, error) {
 	if f.Opaque || f.Err != nil || f.Kind == format.EmptyLog || f.Kind == format.UnsupportedFormat || f.Kind == format.DirtyPadding {
 		return nil, nil
 	}
@@ -84,11 +60,16 @@ func (o *openLog) remnants(ctx context.Context, f *survey.Fault) ([]format.Remna
 	if end = min(end, f.Log.Size, start+maxStretch); end <= start {
 		return nil, nil
 	}
-	if err := cmp.Or(ctx.Err(), o.open(f.Log)); err != nil {
+	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
+	content, _, err := f.Log.Open()
+	if err != nil {
+		return nil, err
+	}
+	defer content.Close()
 	stretch := make([]byte, end-start)
-	if _, err := o.content.ReadAt(stretch, start); err != nil && !errors.Is(err, io.EOF) {
+	if _, err := content.ReadAt(stretch, start); err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	}
 	found := format.Salvage(stretch)
@@ -107,15 +88,13 @@ func fitsSeam(payload []byte, after txn.Zxid, seam *survey.Seam) bool {
 // rewrite drafts a whole frame for each remnant in a broken seam that accept takes.
 func (r *repairer) rewrite(ctx context.Context, seams []*survey.Seam, reason string, accept func(format.Remnant) bool) error {
 	var m mends
-	var source openLog
-	defer source.close()
 	for _, seam := range seams {
 		after := seam.After
 		for _, f := range seam.Faults {
 			if !r.matters(f.Log) || f.Kind == format.TornTail && seam.UpTo == 0 {
 				continue // never acknowledged, and so perhaps in no other history
 			}
-			found, err := source.remnants(ctx, f)
+			found, err := remnants(ctx, f)
 			if err != nil {
 				return err
 			}

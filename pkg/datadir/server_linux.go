@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-// CanSeeServers reports whether findServer works on this platform.
+// CanSeeServers reports whether Lock can see a server on this platform.
 const CanSeeServers = true
 
 // findServer returns a process that uses one of the folders of data files, or nil.

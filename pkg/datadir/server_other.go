@@ -2,7 +2,7 @@
 
 package datadir
 
-// CanSeeServers reports whether findServer works on this platform.
+// CanSeeServers reports whether Lock can see a server on this platform.
 const CanSeeServers = false
 
 // findServer returns nil, as only Linux shows what other processes have open.

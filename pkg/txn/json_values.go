@@ -1,10 +1,7 @@
 package txn
 
 import (
-	"bytes"
 	"encoding/base64"
-	"encoding/binary"
-	"encoding/hex"
 	"errors"
 	"strings"
 
@@ -46,14 +43,6 @@ func (d *JSONDecoder) id() (uint64, error) {
 		return v, err
 	}
 	p, err := d.json.StrBytes()
-	// This is how dump writes them, three to a line.
-	if digits, ok := bytes.CutPrefix(p, []byte("0x")); ok && len(digits) > 0 && len(digits) <= 16 {
-		padded, raw := [16]byte([]byte("0000000000000000")), [8]byte{}
-		copy(padded[16-len(digits):], digits)
-		if _, err := hex.Decode(raw[:], padded[:]); err == nil {
-			return binary.BigEndian.Uint64(raw[:]), nil
-		}
-	}
 	if v, ok := parseID(string(p)); ok || err != nil {
 		return v, err
 	}
